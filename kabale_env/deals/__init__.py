@@ -1,0 +1,1 @@
+"""Deals: drawing them from seeds, and reading and writing them."""

@@ -1,0 +1,50 @@
+"""Deals from seeds."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from kabale_env.cards import CARDS
+from kabale_env.deals.names import parse_deal
+from kabale_env.engine.shuffle import draw_deals
+from kabale_env.jit import Array
+from kabale_env.options import whole_number
+
+NO_CHOICES = np.empty((0, CARDS), np.int8)
+
+
+def seed_word(seed: Any) -> Any:
+    """A seed as the generator's 64-bit word. None draws a fresh one."""
+    number = secrets.randbits(64) if seed is None else whole_number("a seed", seed, 0)
+    if number.bit_length() > 64:
+        number = int.from_bytes(hashlib.sha256(hex(number).encode()).digest()[:8])
+    return np.uint64(number)
+
+
+def seeded_deals(
+    stream: int, seed: int, first: int, count: int, choices: Array = NO_CHOICES
+) -> Array:
+    """Deals `first` to `first + count` of a stream, as int8 rows of 52 cards."""
+    deals = np.empty((count, CARDS), np.int8)
+    draw_deals(deals, stream, seed_word(seed), first, choices)
+    return deals
+
+
+def deal_choices(lines: Iterable[str] | None) -> Array:
+    """An env's `deals` argument as rows of cards."""
+    if lines is None:
+        return NO_CHOICES
+    if isinstance(lines, str | bytes) or not isinstance(lines, Iterable):
+        raise ValueError("deals must be a list of deal lines; read_deals reads them from a file")
+    cards = bytearray()
+    for index, line in enumerate(lines):
+        try:
+            cards += parse_deal(line)
+        except ValueError as error:
+            raise ValueError(f"deals[{index}]: {error}") from None
+    if not cards:
+        raise ValueError("deals is empty: give at least one deal line, or None to shuffle")
+    return np.frombuffer(cards, np.int8).reshape(-1, CARDS)

@@ -1,0 +1,121 @@
+"""The engine's entry points. Callers validate first: nothing here checks an index."""
+
+from kabale_env.engine.flow import is_legal, judge, note_what_shows, start, step, write_mask
+from kabale_env.engine.observation import observe, recall, shown
+from kabale_env.engine.shuffle import PLAY, SAMPLING, draw_deal, seeded
+from kabale_env.engine.state import PLAYING, WON
+from kabale_env.instructions import count_of
+from kabale_env.jit import Array, compiled, inlined, kernel
+from kabale_env.threads import Work, next_slice
+
+# What `_show` writes for each game: observation, mask, foundation, face_down, end.
+Views = tuple[Array, Array, Array, Array, Array]
+
+
+@kernel
+def start_one(states: Array, observations: Array, mask: Array) -> None:
+    start(states[0])
+    observe(states[0], observations[0])
+    write_mask(states[0], mask)
+
+
+@kernel
+def step_one(
+    states: Array, action: int, observations: Array, mask: Array
+) -> tuple[float, bool, int, int, int]:
+    state = states[0]
+    reward, illegal = step(state, action)
+    observe(state, observations[0])
+    write_mask(state, mask)
+    return reward, illegal, count_of(state.foundation), state.face_down, state.end
+
+
+@kernel
+def show_one(states: Array, observations: Array, mask: Array) -> int:
+    """Write the observation and the mask, and return the cards that they show."""
+    observe(states[0], observations[0])
+    write_mask(states[0], mask)
+    return shown(states[0])
+
+
+@kernel
+def judge_again(states: Array) -> None:
+    """Bring a game up to date with options that changed in the middle of it."""
+    if states[0].end != WON:
+        note_what_shows(states[0])
+        judge(states[0])
+
+
+@kernel
+def recall_one(states: Array, observations: Array, seed: int) -> bool:
+    return recall(states[0], observations[0], seeded(SAMPLING, seed, 0))
+
+
+@inlined
+def _show(states: Array, game: int, views: Views) -> None:
+    observations, masks, foundation, face_down, end = views
+    state = states[game]
+    observe(state, observations[game])
+    write_mask(state, masks[game])
+    foundation[game] = count_of(state.foundation)
+    face_down[game] = state.face_down
+    end[game] = state.end
+
+
+@compiled
+def _deal_next(states: Array, game: int, seeds: Array, dealt: Array, choices: Array) -> None:
+    draw_deal(states[game].deal, PLAY, seeds[game], dealt[game], choices)
+    dealt[game] += 1
+
+
+@kernel
+def deal_many(states: Array, games: Array, seeds: Array, dealt: Array, choices: Array) -> None:
+    for game in games:
+        _deal_next(states, game, seeds, dealt, choices)
+
+
+@kernel
+def start_many(states: Array, games: Array, views: Views) -> None:
+    for game in games:
+        start(states[game])
+        _show(states, game, views)
+
+
+@kernel
+def show_many(states: Array, views: Views) -> None:
+    for game in range(len(states)):
+        _show(states, game, views)
+
+
+@kernel
+def step_many(
+    work: Work,
+    states: Array,
+    actions: Array,
+    restart: bool,
+    dealer: tuple[Array, Array, Array],
+    views: Views,
+    rewards: Array,
+    illegal: Array,
+) -> None:
+    """Step every game. With `restart`, a finished one is dealt anew instead."""
+    seeds, dealt, choices = dealer
+    first, last = next_slice(work, 0)
+    while first < last:
+        for game in range(first, last):
+            if restart and states[game].end != PLAYING:
+                _deal_next(states, game, seeds, dealt, choices)
+                start(states[game])
+            else:
+                rewards[game], illegal[game] = step(states[game], actions[game])
+            _show(states, game, views)
+        first, last = next_slice(work, last - first)
+
+
+@kernel
+def first_illegal(states: Array, actions: Array) -> int:
+    """The first game in play whose action is masked, or -1."""
+    for game in range(len(states)):
+        if states[game].end == PLAYING and not is_legal(states[game], actions[game]):
+            return game
+    return -1

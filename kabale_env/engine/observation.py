@@ -1,0 +1,191 @@
+"""What the player knows: written from a state, and turned back into one."""
+
+from typing import Annotated
+
+import numpy as np
+
+from kabale_env.cards import ALL_CARDS, CARDS, NO_CARD, CardSet, holds, only, without_lowest
+from kabale_env.engine.flow import judge, list_moves, note_what_shows
+from kabale_env.engine.piles import clear_table, fill_pile
+from kabale_env.engine.shuffle import Generator, shuffle
+from kabale_env.engine.state import PLAYING, UNLIMITED, State, opening_face_down
+from kabale_env.engine.stock import add_to_hand, waste_top
+from kabale_env.instructions import copy_where, count_of, lowest_of
+from kabale_env.jit import Array, compiled, inlined
+
+BYTE_MAX = 127
+_ONES = np.ones(CARDS, np.int8)
+
+
+class Observation:
+    """The fields of the flat int8 observation, as `Annotated[type, dtype, low, high]`.
+
+    A game's subclass gives the plain arrays their sizes and bounds.
+    """
+
+    foundation: Annotated[Array, ("i1", CARDS), 0, 1]
+    top: Annotated[Array, ("i1", CARDS), 0, 1]
+    stock_place: Array
+    pile: Array
+    height: Array
+    pile_size: Array
+    pile_face_down: Array
+    hand_size: int
+    waste_size: int
+    fan_size: Annotated[int, "i1", 0, 3]
+    draw: Annotated[int, "i1", 0, 3]
+    passes_left: Annotated[int, "i1", UNLIMITED, BYTE_MAX]
+    passes_begun: Annotated[int, "i1", 0, BYTE_MAX]
+    stall: Annotated[int, "i1", 0, BYTE_MAX]
+    foundation_high: Annotated[int, "i1", 0, CARDS]
+
+
+def observe_own(state: State, observation: Observation) -> None:
+    """Write the fields that only this game has."""
+    raise NotImplementedError
+
+
+def recall_own(state: State, observation: Observation) -> bool:
+    """Read the fields that only this game has. Returns whether play can lead to this table."""
+    raise NotImplementedError
+
+
+@inlined
+def shown(state: State) -> CardSet:
+    """The cards whose places the player may be told. This is the one gate against leaks."""
+    if state.memory or state.open_cards or state.direct:
+        return state.seen
+    cards = state.face_up | state.foundation
+    for place in range(state.waste_size - state.fan_size, state.waste_size):
+        cards |= only(state.stock[place])
+    return cards
+
+
+@inlined
+def observe(state: State, observation: Observation) -> None:
+    known = shown(state)
+    copy_where(observation.foundation, _ONES, state.foundation)
+    copy_where(observation.top, _ONES, state.tops | waste_top(state))
+    copy_where(observation.stock_place, state.stock_place, known)
+    copy_where(observation.pile, state.pile_of, known)
+    copy_where(observation.height, state.height_of, known)
+    for pile in range(len(state.pile_size)):
+        observation.pile_size[pile] = state.pile_size[pile]
+        observation.pile_face_down[pile] = state.pile_face_down[pile]
+    observation.hand_size = state.stock_size - state.waste_size
+    observation.waste_size = state.waste_size
+    observation.fan_size = state.fan_size
+    observation.draw = state.draw
+    observation.passes_left = state.passes_left
+    observation.passes_begun = min(state.passes_begun, BYTE_MAX)
+    observation.stall = state.stall
+    observation.foundation_high = state.foundation_high
+    observe_own(state, observation)
+
+
+@compiled
+def _pile_start(observation: Observation, pile: int) -> int:
+    start = 0
+    for earlier in range(pile):
+        start += observation.pile_size[earlier]
+    return start
+
+
+@compiled
+def _sizes_are_sound(state: State, observation: Observation) -> bool:
+    for pile in range(len(state.pile_size)):
+        size, face_down = observation.pile_size[pile], observation.pile_face_down[pile]
+        if not (0 <= face_down < size <= state.piles.shape[1] or face_down == size == 0):
+            return False
+    stock_size = observation.waste_size + observation.hand_size
+    return bool(
+        0 <= observation.fan_size <= observation.waste_size <= stock_size <= len(state.stock)
+        and _pile_start(observation, len(state.pile_size)) + stock_size <= CARDS
+        and (observation.draw == 1 or observation.draw == 3)
+        and observation.passes_left >= UNLIMITED
+        and observation.stall >= 0
+    )
+
+
+@compiled
+def _place_known_cards(state: State, observation: Observation) -> bool:
+    """Write the known cards into `state.deal`, piles first and then the stock."""
+    stock_start = _pile_start(observation, len(state.pile_size))
+    for place in range(CARDS):
+        state.deal[place] = NO_CARD
+    for card in range(CARDS):
+        pile, height = observation.pile[card] - 1, observation.height[card] - 1
+        stock_place = observation.stock_place[card] - 1
+        if observation.foundation[card]:
+            state.foundation |= only(card)
+            continue
+        if 0 <= pile < len(state.pile_size) and 0 <= height < observation.pile_size[pile]:
+            place = _pile_start(observation, pile) + height
+        elif 0 <= stock_place < observation.waste_size + observation.hand_size:
+            place = stock_start + stock_place
+        else:
+            continue
+        if state.deal[place] != NO_CARD:
+            return False
+        state.deal[place] = card
+        state.seen |= only(card)
+    return True
+
+
+@compiled
+def recall(state: State, observation: Observation, generator: Generator) -> bool:
+    """Rebuild the position that `observation` shows, with the unseen cards placed at random.
+
+    `state` must hold its options. Returns False if no game has such an observation.
+    """
+    clear_table(state)
+    state.seen = 0
+    if not _sizes_are_sound(state, observation) or not _place_known_cards(state, observation):
+        return False
+    stock_start = _pile_start(observation, len(state.pile_size))
+    in_play = stock_start + observation.waste_size + observation.hand_size
+    if in_play + count_of(state.foundation) != CARDS:
+        return False
+
+    # The stock's places by card are free until it is rebuilt, so they hold the shuffle.
+    unseen = ALL_CARDS & ~(state.seen | state.foundation)
+    spare = state.stock_place[: count_of(unseen)]
+    for index in range(len(spare)):
+        spare[index] = lowest_of(unseen)
+        unseen = without_lowest(unseen)
+    shuffle(spare, generator)
+    used = 0
+    for place in range(in_play):
+        if state.deal[place] == NO_CARD:
+            state.deal[place], spare[used] = spare[used], 0
+            used += 1
+
+    for pile in range(len(state.pile_size)):
+        size, face_down = int(observation.pile_size[pile]), int(observation.pile_face_down[pile])
+        fill_pile(state, pile, _pile_start(observation, pile), size, face_down)
+    for place in range(stock_start, in_play):
+        add_to_hand(state, int(state.deal[place]))
+    state.waste_size, state.fan_size = observation.waste_size, observation.fan_size
+    state.draw = observation.draw
+    state.passes_left, state.passes_begun = observation.passes_left, observation.passes_begun
+    state.stall, state.foundation_high = observation.stall, observation.foundation_high
+    if state.face_up & ~state.seen or not recall_own(state, observation):
+        return False
+    if state.waste_size and not holds(state.seen, state.stock[state.waste_size - 1]):
+        return False
+
+    note_what_shows(state)
+    # Before the first step the hand is whole, and so are the piles, each with one card face up.
+    state.started = not (
+        state.stall == 0
+        and state.stock_size == len(state.stock)
+        and state.face_down == opening_face_down(state)
+        and state.face_up == state.tops
+        and count_of(state.tops) == len(state.pile_size)
+    )
+    state.end = PLAYING
+    if state.started:
+        judge(state)
+    else:
+        list_moves(state)
+    return True

@@ -1,0 +1,100 @@
+"""The Gymnasium environment."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from kabale_env.deals.names import parse_deal
+from kabale_env.deals.streams import deal_choices, seed_word, seeded_deals
+from kabale_env.engine.shuffle import PLAY
+from kabale_env.game import Game
+from kabale_env.jit import Array
+from kabale_env.options import Options, whole_number
+from kabale_env.position import Position
+from kabale_env.registry import find_game
+from kabale_env.rendering import RENDER_FPS, RENDER_MODES, checked_render_mode, render
+
+
+def spaces_of(game: Game) -> tuple[gym.spaces.Box, gym.spaces.Discrete[Any]]:
+    """The observation space and the action space."""
+    low, high = game.observation_bounds
+    return gym.spaces.Box(low, high, dtype=np.int8), gym.spaces.Discrete(game.actions)
+
+
+def checked_reset_options(options: Mapping[str, Any] | None, *known: str) -> Mapping[str, Any]:
+    for name in options or ():
+        if name not in known:
+            raise ValueError(f"unknown reset option {name!r}: reset takes {' and '.join(known)}")
+    return options or {}
+
+
+class PatienceEnv(gym.Env[Array, int]):
+    """One game of Kabale or Klondike. Make it with `gym.make("kabale_env:Klondike-v0")`."""
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(
+        self,
+        game: str,
+        render_mode: str | None = None,
+        deals: Iterable[str] | None = None,
+        **options: Any,
+    ) -> None:
+        self.game = find_game(game)
+        self.options = Options.checked(self.game, options)
+        self.render_mode = checked_render_mode(render_mode)
+        self.observation_space, self.action_space = spaces_of(self.game)
+        self._choices = deal_choices(deals)
+        self._seed, self._dealt = seed_word(None), 0
+        self._position: Position | None = None
+
+    @property
+    def position(self) -> Position:
+        """The game in progress, hidden cards and all. Agents never get it."""
+        if self._position is None:
+            raise gym.error.ResetNeeded("call reset() first")
+        return self._position
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        line = checked_reset_options(options, "deal").get("deal")
+        cards = None if line is None else np.frombuffer(parse_deal(line), np.int8)
+        if seed is not None:
+            super().reset(seed=whole_number("a seed", seed, 0))
+            self._seed, self._dealt = seed_word(seed), 0
+        if cards is None:
+            cards = seeded_deals(PLAY, self._seed, self._dealt, 1, self._choices)[0]
+            self._dealt += 1
+        if self._position is None or self._position.options != self.options:
+            states = self.options.new_states(self.game)
+            self._position = Position.from_states(self.game.name, self.options, states)
+        self._position.restart(cards)
+        if self.render_mode == "human":
+            self.render()
+        return self._position.observation, self._position.info
+
+    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        result = (self._position or self.position).step(action)
+        if self.render_mode == "human":
+            self.render()
+        return result
+
+    def action_masks(self) -> Array:
+        return self.position.mask
+
+    def snapshot(self) -> Position:
+        """A copy of the game in progress, for `restore` or to play on by itself."""
+        return self.position.copy()
+
+    def restore(self, position: Position) -> tuple[Array, dict[str, Any]]:
+        """Go on from a copy of `position`, under its options. Returns what `reset` returns."""
+        if position.game.name != self.game.name:
+            raise ValueError(f"cannot restore a game of {position.game.name} in {self.game.name}")
+        self._position = position.copy()
+        return position.observation, position.info
+
+    def render(self) -> Any:
+        return render(self.position, self.render_mode)

@@ -1,0 +1,170 @@
+"""Episodes: finished games as JSON Lines, which replay exactly."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from kabale_env.deals.files import content_lines
+from kabale_env.files import PathLike, replacing
+from kabale_env.options import whole_number
+from kabale_env.position import END_NAMES, Position
+from kabale_env.registry import action_name, find_game
+
+FORMAT = 1
+GAVE_UP, ERROR = "gave up", "error"
+HAS_ILLEGAL = "illegal"  # the mark of an episode that holds masked actions, which were ignored
+
+Note = dict[str, Any] | None
+_FIELD_TYPES = {
+    "env": str,
+    "options": dict,
+    "deal": str,
+    "agent": str,
+    "actions": list,
+    "won": bool,
+    "end": str,
+    "knows": str,
+}
+_OPTIONAL_LISTS = ("notes", "changes", "marks")
+
+
+@dataclass
+class Episode:
+    env: str
+    options: dict[str, Any]
+    deal: str
+    agent: str
+    actions: list[int] = field(default_factory=list)
+    won: bool = False
+    end: str = GAVE_UP
+    knows: str = "seen"
+    notes: list[Note] = field(default_factory=list)
+    changes: list[dict[str, Any]] = field(default_factory=list)
+    marks: list[str] = field(default_factory=list)
+
+    @classmethod
+    def starting(cls, position: Position, agent: str) -> Self:
+        """An episode with no actions yet, on the deal and options of `position`."""
+        knows = "all" if position.options.open_cards else "seen"
+        return cls(
+            position.game.env_id, position.options.as_dict(), position.deal, agent, knows=knows
+        )
+
+    def finish(self, end: int) -> None:
+        """Record the env's `end` value. A game that is still in play was given up."""
+        self.end = END_NAMES[end] if end else GAVE_UP
+        self.won = self.end == "won"
+
+    def mark(self, mark: str) -> None:
+        if mark not in self.marks:
+            self.marks.append(mark)
+
+    def replay(self) -> Iterator[Position]:
+        """The position before each action and after the last: one object, which moves on."""
+        position = Position(self.env, self.deal, **self.options)
+        for step in range(len(self.actions) + 1):
+            try:
+                for change in self.changes:
+                    if change["step"] == step:
+                        position.change_options(**change["options"])
+                if step < len(self.actions):
+                    self._check_action(position, self.actions[step])
+            except ValueError as error:
+                raise ValueError(f"step {step}: {error}") from None
+            yield position
+            if step < len(self.actions):
+                position.step(self.actions[step])
+
+    def last_position(self) -> Position:
+        *_, position = self.replay()
+        return position
+
+    def _check_action(self, position: Position, action: Any) -> None:
+        name = action_name(self.env, action)
+        if position.end:
+            raise ValueError(f"the game is over ({END_NAMES[position.end]}), but actions go on")
+        if not position.mask[action] and HAS_ILLEGAL not in self.marks:
+            raise ValueError(f"action {action} ({name}) is illegal here")
+
+    def to_json(self) -> str:
+        fields = {name: getattr(self, name) for name in _FIELD_TYPES}
+        extras = {name: getattr(self, name) for name in _OPTIONAL_LISTS if any(getattr(self, name))}
+        return json.dumps({"format": FORMAT, **fields, **extras})
+
+    @classmethod
+    def from_record(cls, record: Any) -> Self:
+        """An episode from parsed JSON, checked by replaying it."""
+        if not isinstance(record, dict) or "format" not in record:
+            raise ValueError("this is no episode: expected a JSON object with a format number")
+        if record["format"] != FORMAT:
+            raise ValueError(f"episode format {record['format']!r}; this kabale reads {FORMAT}")
+        for name, kind in _FIELD_TYPES.items():
+            if not isinstance(record.get(name), kind):
+                raise ValueError(f"{name!r} is missing or not a {kind.__name__}")
+        episode = cls(**{name: record[name] for name in _FIELD_TYPES})
+        episode.env = find_game(episode.env).env_id
+        episode._read_extras(record)
+        last = episode.last_position()
+        ends = [END_NAMES[last.end]] if last.end else [GAVE_UP, ERROR]
+        if episode.end not in ends or episode.won != last.won:
+            raise ValueError(
+                f"step {len(episode.actions)}: the record says end={episode.end!r} and "
+                f"won={episode.won}, but the replay is {END_NAMES[last.end]}"
+            )
+        episode.deal = last.deal
+        return episode
+
+    def _read_extras(self, record: dict[str, Any]) -> None:
+        notes, changes, marks = (record.get(name) or [] for name in _OPTIONAL_LISTS)
+        if isinstance(notes, dict):
+            notes = [notes.get(str(step)) for step in range(len(self.actions))]
+        for name, values in zip(_OPTIONAL_LISTS, (notes, changes, marks), strict=True):
+            if not isinstance(values, list):
+                raise ValueError(f"{name!r} is not a list")
+        for change in changes:
+            if not isinstance(change, dict) or not isinstance(change.get("options"), dict):
+                raise ValueError("each of 'changes' needs a 'step' and 'options'")
+            whole_number("the step of a change", change.get("step"), 0, len(self.actions))
+        for options in (self.options, *(change["options"] for change in changes)):
+            if clash := {"self", "game", "deal"} & set(options):
+                raise ValueError(f"unknown option {clash.pop()!r}")
+        self.notes = [note if isinstance(note, dict) else None for note in notes]
+        self.changes, self.marks = changes, [str(mark) for mark in marks]
+
+
+def as_note(value: Any) -> Any:
+    """What `explain` gave, as compact JSON values."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): as_note(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_note(item) for item in value]
+    if isinstance(value, float):
+        return float(f"{value:.4g}") if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else str(value)
+
+
+def read_episodes(path: PathLike) -> Iterator[Episode]:
+    """The episodes of a file, each checked by replaying it."""
+    found = False
+    for number, line in content_lines(path):
+        try:
+            yield Episode.from_record(json.loads(line))
+        except (json.JSONDecodeError, RecursionError) as error:
+            cause = getattr(error, "msg", "nested too deeply")
+            raise ValueError(f"{path}, line {number}: not one whole JSON object: {cause}") from None
+        except ValueError as error:
+            separator = ", " if str(error).startswith("step ") else ": "
+            raise ValueError(f"{path}, line {number}{separator}{error}") from None
+        found = True
+    if not found:
+        raise ValueError(f"{path}, line 1: the file holds no episode")
+
+
+def write_episodes(path: PathLike, episodes: Iterable[Episode]) -> None:
+    with replacing(path) as file:
+        for episode in episodes:
+            file.write(episode.to_json() + "\n")

@@ -1,0 +1,98 @@
+"""The options of a game: their defaults, their checks, and their place in the state."""
+
+import dataclasses
+import operator
+from collections.abc import Mapping
+from typing import Any, Self
+
+from kabale_env.engine import state as engine
+from kabale_env.engine.observation import BYTE_MAX
+from kabale_env.game import Game
+from kabale_env.jit import Array, records
+
+_REWARDS = {
+    "progress": engine.REWARD_PROGRESS,
+    "win": engine.REWARD_WIN,
+    "standard": engine.REWARD_STANDARD,
+    "vegas": engine.REWARD_VEGAS,
+}
+
+
+def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
+    """`value` as an int, or a ValueError that names it."""
+    if not isinstance(value, bool) and hasattr(value, "__index__"):
+        number = operator.index(value)
+        if low <= number and (high is None or number <= high):
+            return number
+    bounds = f"of {low} or more" if high is None else f"from {low} to {high}"
+    raise ValueError(f"{name} must be a whole number {bounds}, not {value!r}")
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    draw: int = 3
+    passes: int | None = None
+    auto_win: bool = True
+    stock: str = "turn"
+    prune: bool = False
+    memory: bool = True
+    open_cards: bool = False
+    reward: str = "progress"
+    stall_limit: int = 100
+    illegal: str = "ignore"
+
+    @classmethod
+    def checked(cls, game: Game, given: Mapping[str, Any]) -> Self:
+        choices: dict[str, tuple[Any, ...]] = {
+            "draw": (1, 3),
+            "stock": ("turn", "direct"),
+            "reward": game.rewards,
+            "illegal": ("ignore", "raise"),
+            **dict.fromkeys(("auto_win", "prune", "memory", "open_cards"), (True, False)),
+        }
+        values = {}
+        for name, value in given.items():
+            value = value.item() if hasattr(value, "item") and not value.shape else value
+            if name in choices:
+                if type(value) is not type(choices[name][0]) or value not in choices[name]:
+                    allowed = " or ".join(map(repr, choices[name]))
+                    raise ValueError(f"{name} must be {allowed} in {game.name}, not {value!r}")
+            elif name not in ("passes", "stall_limit"):
+                known = ", ".join(field.name for field in dataclasses.fields(cls))
+                raise ValueError(f"unknown option {name!r}: the options are {known}")
+            elif value is not None or name != "passes":
+                value = whole_number(name, value, 1, BYTE_MAX)
+            values[name] = value
+        options = cls(**values)
+        if not options.auto_win and not game.has_auto_win:
+            raise ValueError(f"auto_win is not an option of {game.name}")
+        if options.stock == "direct" and options.passes is not None:
+            raise ValueError(f"stock='direct' needs unlimited passes, not passes={options.passes}")
+        return options
+
+    def as_dict(self) -> dict[str, Any]:
+        """The draw count, and every other option that is not at its default."""
+        defaults = dataclasses.asdict(Options())
+        return {
+            name: value
+            for name, value in dataclasses.asdict(self).items()
+            if name == "draw" or value != defaults[name]
+        }
+
+    def write_to(self, states: Array) -> None:
+        for name in ("draw", "auto_win", "prune", "memory", "open_cards", "stall_limit"):
+            states[name] = getattr(self, name)
+        states["direct"] = self.stock == "direct"
+        states["reward"] = _REWARDS[self.reward]
+        states["passes_left"] = (
+            engine.UNLIMITED
+            if self.passes is None
+            else (self.passes - states["passes_begun"]).clip(min=0)
+        )
+
+    def new_states(self, game: Game, count: int = 1) -> Array:
+        """Games with these options and no cards yet."""
+        states = records(game.state, count)
+        states["passes_begun"] = 1
+        self.write_to(states)
+        return states

@@ -1,0 +1,178 @@
+"""One game in progress, without Gymnasium."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from kabale_env.cards import ALL_CARDS, NO_CARD, deal_line, holds
+from kabale_env.deals.names import parse_deal
+from kabale_env.deals.streams import seed_word
+from kabale_env.engine import kernels
+from kabale_env.game import Game
+from kabale_env.jit import Array
+from kabale_env.options import Options
+from kabale_env.registry import action_name, find_game
+from kabale_env.table import Cards, Table
+
+END_NAMES = ("playing", "won", "dead end", "stalled")
+
+
+class Position:
+    """A game with all its cards, hidden ones too. It copies cheaply and pickles mid-game.
+
+    `Position("klondike", deal_line, draw=1)` takes the options of the environments.
+    """
+
+    def __init__(self, game: str, deal: str, **options: Any) -> None:
+        rules = find_game(game)
+        checked = Options.checked(rules, options)
+        self._attach(rules, checked, checked.new_states(rules))
+        self.restart(np.frombuffer(parse_deal(deal), np.int8))
+
+    @classmethod
+    def sample(cls, game: str, observation: Array, seed: int | None = None, **options: Any) -> Self:
+        """A position that gives `observation`, with the unseen cards placed uniformly at random.
+
+        The draw count and the passes come from the observation, other options from the arguments.
+        """
+        rules = find_game(game)
+        if np.ndim(observation) != 1:
+            raise ValueError(f"expected one observation, not the shape {np.shape(observation)}")
+        seen = rules.as_records(observation)
+        left, begun = int(seen["passes_left"][0]), int(seen["passes_begun"][0])
+        passes = None if left < 0 else left + begun
+        checked = Options.checked(rules, {**options, "draw": seen["draw"][0], "passes": passes})
+        states = checked.new_states(rules)
+        if not kernels.recall_one(states, seen, seed_word(seed)):
+            raise ValueError(f"no game of {rules.name} gives this observation")
+        states["deal"] = NO_CARD
+        return cls.from_states(rules.name, checked, states)
+
+    @classmethod
+    def from_states(cls, game: str, options: Options, states: Array) -> Self:
+        """Wrap an array of one engine state."""
+        position = cls.__new__(cls)
+        position._attach(find_game(game), options, states)
+        position._shown()
+        return position
+
+    def _attach(self, game: Game, options: Options, states: Array) -> None:
+        self.game = game
+        self.options = options
+        self.states = states
+        self._observation = np.zeros(game.observation_size, np.int8)
+        self._as_record = game.as_records(self._observation)
+        self._mask = np.zeros(game.actions, np.int8)
+        self._actions = game.actions
+
+    def _shown(self) -> int:
+        return kernels.show_one(self.states, self._as_record, self._mask)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_states, (self.game.name, self.options, self.states.copy())
+
+    def copy(self) -> Self:
+        return self.from_states(self.game.name, self.options, self.states.copy())
+
+    def restart(self, cards: Array) -> None:
+        """Begin again on a deal that is known to be one whole deck."""
+        self.states["deal"] = cards
+        kernels.start_one(self.states, self._as_record, self._mask)
+
+    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Play one action. Returns what a Gymnasium `step` returns."""
+        if type(action) is not int or not 0 <= action < self._actions:
+            action = self.game.checked_action(action)
+        mask = self._mask
+        if self.options.illegal == "raise" and not mask[action] and not self.end:
+            raise ValueError(f"illegal action {action} ({action_name(self.game.name, action)})")
+        reward, illegal, foundation, face_down, end = kernels.step_one(
+            self.states, action, self._as_record, mask
+        )
+        info = info_of(mask.copy(), foundation, face_down, illegal, end)
+        return self._observation.copy(), reward, end != 0, False, info
+
+    def change_options(self, **changes: Any) -> None:
+        """Go on under other options. A game that is not won may end, or come back to life."""
+        self.options = Options.checked(self.game, {**self.options.as_dict(), **changes})
+        self.options.write_to(self.states)
+        kernels.judge_again(self.states)
+        self._shown()
+
+    @property
+    def observation(self) -> Array:
+        return self._observation.copy()
+
+    @property
+    def mask(self) -> Array:
+        return self._mask.astype(bool)
+
+    @property
+    def info(self) -> dict[str, Any]:
+        return info_of(self._mask.copy(), self.foundation, self.face_down, False, self.end)
+
+    @property
+    def foundation(self) -> int:
+        return int(self.states["foundation"][0]).bit_count()
+
+    @property
+    def face_down(self) -> int:
+        return int(self.states["face_down"][0])
+
+    @property
+    def end(self) -> int:
+        """0 playing, 1 won, 2 dead end, 3 stalled."""
+        return int(self.states["end"][0])
+
+    @property
+    def won(self) -> bool:
+        return END_NAMES[self.end] == "won"
+
+    @property
+    def deal(self) -> str:
+        """The deal line that the game began with."""
+        cards = self.states["deal"][0]
+        if cards[0] == NO_CARD:
+            raise ValueError("a sampled position has no deal")
+        return deal_line(cards)
+
+    def table(self, reveal: bool = False) -> Table:
+        """The cards as the player knows them, or with `reveal` all of them."""
+        state = self.states[0]
+        known = ALL_CARDS if reveal else self._shown()
+
+        def listed(cards: Array) -> Cards:
+            return tuple(card if holds(known, card) else NO_CARD for card in cards.tolist())
+
+        piles = zip(state["piles"], state["pile_size"], strict=True)
+        return Table(
+            game=self.game.name,
+            piles=tuple(listed(pile[:size]) for pile, size in piles),
+            face_down=tuple(state["pile_face_down"].tolist()),
+            foundations=self.game.foundations(state),
+            hand=listed(state["stock"][state["waste_size"] : state["stock_size"]]),
+            waste=listed(state["stock"][: state["waste_size"]]),
+            fan_size=int(state["fan_size"]),
+        )
+
+    def describe(self, action: int) -> str:
+        """An action in words, as it would be played now."""
+        action = self.game.checked_action(action)
+        if not self._mask[action]:
+            return f"illegal: {action_name(self.game.name, action)}"
+        if action == self.game.turn:
+            return "turn the hand"
+        return self.game.describe(self.table(), action)
+
+
+def info_of(
+    mask: Array, foundation: int, face_down: int, illegal: bool, end: int
+) -> dict[str, Any]:
+    return {
+        "action_mask": mask,
+        "foundation": foundation,
+        "face_down": face_down,
+        "is_success": end == 1,
+        "illegal": illegal,
+        "end": end,
+    }

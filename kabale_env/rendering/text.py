@@ -1,0 +1,25 @@
+"""A table as text."""
+
+import re
+import textwrap
+
+from kabale_env.cards import NO_CARD
+from kabale_env.registry import find_game
+from kabale_env.table import Table, text_cell
+
+_RED_CARD = re.compile(r"\S[♦♥]")
+
+
+def printable(text: str) -> str:
+    """Somebody's text as one line that cannot steer a terminal."""
+    return "".join(sign if sign.isprintable() else "?" for sign in " ".join(text.split()))
+
+
+def write_table(table: Table, colour: bool = False) -> str:
+    fan = "".join(map(text_cell, table.fan))
+    lines = find_game(table.game).write(table)
+    lines += ["", f"hand {len(table.hand):>2}   waste {len(table.waste):>2}  {fan}"]
+    if table.hand and NO_CARD not in table.hand and not table.waste:
+        lines += textwrap.wrap(" ".join(text_cell(card).strip() for card in table.hand), 54)
+    text = "\n".join(line.rstrip() for line in lines)
+    return _RED_CARD.sub("\x1b[31m\\g<0>\x1b[0m", text) if colour else text

@@ -1,0 +1,108 @@
+"""The native Stable-Baselines3 `VecEnv`. Importing this module imports torch."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from kabale_env.batch import Batch, Outcome
+from kabale_env.deals.streams import deal_choices
+from kabale_env.env import checked_reset_options, spaces_of
+from kabale_env.extras import needs_extra
+from kabale_env.jit import Array
+from kabale_env.options import Options
+from kabale_env.position import info_of
+from kabale_env.registry import find_game
+from kabale_env.rendering import RENDER_FPS, checked_render_mode, render
+
+with needs_extra("train"):
+    from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
+
+__all__ = ["PatienceVecEnv"]
+
+
+class PatienceVecEnv(VecEnv):
+    """`PatienceVecEnv("klondike", 512, draw=1)`. Wrap it in `VecMonitor` to log returns."""
+
+    def __init__(
+        self,
+        game: str,
+        num_envs: int = 1,
+        threads: int | None = None,
+        render_mode: str | None = None,
+        deals: Iterable[str] | None = None,
+        **options: Any,
+    ) -> None:
+        self.game = find_game(game)
+        self.options = Options.checked(self.game, options)
+        self.render_mode = checked_render_mode(render_mode)
+        self._batch = Batch(self.game, self.options, num_envs, deal_choices(deals), threads)
+        self._actions: Array | None = None
+        super().__init__(self._batch.size, *spaces_of(self.game))
+        self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
+
+    def reset(self) -> Array:
+        lines = [checked_reset_options(options, "deal").get("deal") for options in self._options]
+        is_given = np.array([line is not None for line in lines])
+        deals = deal_choices([line for line in lines if line is not None] or None)
+        self._batch.seed(np.arange(self.num_envs), self._seeds)
+        outcome = self._batch.begin(np.flatnonzero(~is_given))
+        self._batch.begin(np.flatnonzero(is_given), deals, outcome)
+        self.reset_infos = _infos(outcome)
+        self._reset_seeds()
+        self._reset_options()
+        return outcome.observations
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        outcome = self._batch.step(self._actions)
+        dones = outcome.end != 0
+        infos = _infos(outcome)
+        ended = np.flatnonzero(dones)
+        last_observations = outcome.observations[ended]
+        self._batch.begin(ended, outcome=outcome)
+        fresh_infos = _infos(outcome.rows(ended))
+        for game, observation, fresh in zip(ended, last_observations, fresh_infos, strict=True):
+            infos[game] |= {"terminal_observation": observation, "TimeLimit.truncated": False}
+            self.reset_infos[game] = fresh
+        return outcome.observations, outcome.rewards.astype(np.float32), dones, infos
+
+    def action_masks(self) -> Array:
+        return self._batch.masks()
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        games = list(self._get_indices(indices))
+        if method_name == "action_masks":
+            return list(self.action_masks()[games])
+        if method_name == "render":
+            return [render(self._batch.position(game), self.render_mode) for game in games]
+        raise AttributeError(f"the games have no method {method_name!r}")
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if len(set(self._get_indices(indices))) != self.num_envs:
+            raise ValueError("the games share their attributes: set them for all or none")
+        setattr(self, attr_name, value)
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[Array]:
+        return [render(self._batch.position(game), "rgb_array") for game in range(self.num_envs)]
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+def _infos(outcome: Outcome) -> list[dict[str, Any]]:
+    columns = (outcome.foundation, outcome.face_down, outcome.illegal, outcome.end)
+    return list(map(info_of, outcome.masks.copy(), *(column.tolist() for column in columns)))

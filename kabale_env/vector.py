@@ -1,0 +1,124 @@
+"""The native Gymnasium vector environment."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from kabale_env.batch import Batch, Outcome
+from kabale_env.deals.streams import deal_choices
+from kabale_env.env import checked_reset_options, spaces_of
+from kabale_env.jit import Array
+from kabale_env.options import Options, whole_number
+from kabale_env.registry import find_game
+from kabale_env.rendering import RENDER_FPS, RENDER_MODES, checked_render_mode, render
+
+
+class PatienceVectorEnv(VectorEnv[Array, Array, Array]):
+    """Many games in one compiled call. Make it with `gym.make_vec(id, num_envs)`.
+
+    `threads=None` uses all cores once the batch is large enough to gain from them.
+    """
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(
+        self,
+        game: str,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int | None = None,
+        render_mode: str | None = None,
+        deals: Iterable[str] | None = None,
+        **options: Any,
+    ) -> None:
+        self.game = find_game(game)
+        self.options = Options.checked(self.game, options)
+        self._batch = Batch(self.game, self.options, num_envs, deal_choices(deals), threads)
+        self.num_envs = self._batch.size
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
+        self.render_mode = checked_render_mode(render_mode)
+        self.single_observation_space, self.single_action_space = spaces_of(self.game)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Array, dict[str, Any]]:
+        """Options: `reset_mask`, and `deal` as one line for all envs or a list of one each."""
+        given = checked_reset_options(options, "deal", "reset_mask")
+        chosen = np.asarray(given.get("reset_mask", np.ones(self.num_envs, bool)))
+        if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
+            raise ValueError(f"reset_mask must be an array of {self.num_envs} bools")
+        games = np.flatnonzero(chosen)
+        deals = None
+        if (lines := given.get("deal")) is not None:
+            lines = [lines] * self.num_envs if isinstance(lines, str) else lines
+            deals = deal_choices(self._one_each("deal", lines))[games]
+        if np.ndim(seed):  # type: ignore[arg-type]
+            self._batch.seed(games, self._one_each("seed", seed))
+        elif seed is not None:
+            first = whole_number("a seed", seed, 0)
+            super().reset(seed=first)
+            self._batch.seed(games, range(first, first + self.num_envs))
+        outcome = self._batch.begin(games, deals)
+        if self.render_mode == "human":
+            self.render()
+        return outcome.observations, _vector_info(outcome, chosen)
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        outcome = self._batch.step(actions, self.autoreset_mode is AutoresetMode.NEXT_STEP)
+        terminated = outcome.end != 0
+        final = {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
+            final = _final_info(outcome, terminated)
+            self._batch.begin(np.flatnonzero(terminated), outcome=outcome)
+        info = _vector_info(outcome, np.ones(self.num_envs, bool)) | final
+        if self.render_mode == "human":
+            self.render()
+        return (
+            outcome.observations,
+            outcome.rewards,
+            terminated,
+            np.zeros(self.num_envs, bool),
+            info,
+        )
+
+    def action_masks(self) -> Array:
+        return self._batch.masks()
+
+    def render(self) -> tuple[Any, ...]:
+        positions = map(self._batch.position, range(self.num_envs))
+        return tuple(render(position, self.render_mode) for position in positions)
+
+    def _one_each(self, name: str, values: Any) -> list[Any]:
+        if np.ndim(values) != 1 or len(values) != self.num_envs:
+            raise ValueError(f"{name} must be one value, or a list of {self.num_envs}")
+        return list(values)
+
+
+def _vector_info(outcome: Outcome, present: Array) -> dict[str, Any]:
+    info = outcome.info()
+    return info | {f"_{key}": present.copy() for key in info}
+
+
+def _final_info(outcome: Outcome, ended: Array) -> dict[str, Any]:
+    games = np.flatnonzero(ended)
+    last = Outcome(*(np.zeros_like(column) for column in outcome))
+    for kept, column in zip(last[1:], outcome[1:], strict=True):
+        kept[games] = column[games]
+    observations = np.full(len(ended), None, object)
+    for game in games:
+        observations[game] = outcome.observations[game].copy()
+    return {
+        "final_obs": observations,
+        "_final_obs": ended.copy(),
+        "final_info": _vector_info(last, ended),
+        "_final_info": ended.copy(),
+    }

@@ -1,0 +1,82 @@
+"""The cache of compiled code."""
+
+import ast
+import os
+import platform
+import sys
+from pathlib import Path
+
+import pytest
+
+import kabale_agents
+import kabale_env
+from helpers import python
+
+RUN = "from toy.caller import call; print(call())"
+
+
+@pytest.fixture
+def toy(tmp_path):
+    package = tmp_path / "toy"
+    package.mkdir()
+    (package / "__init__.py").touch()
+    (package / "callee.py").write_text(
+        "from kabale_env.jit import compiled\n@compiled\ndef answer():\n    return 1\n"
+    )
+    (package / "caller.py").write_text(
+        "from kabale_env.jit import kernel\nfrom toy.callee import answer\n"
+        "@kernel\ndef call():\n    return answer()\n"
+    )
+    return package
+
+
+def test_an_edit_to_a_callee_is_noticed(toy):
+    first, second = (python(RUN, cwd=toy.parent) for _ in range(2))
+    assert (first.stdout, second.stdout) == ("1\n", "1\n")
+    assert "compiling" in first.stderr
+    assert second.stderr == ""
+    (toy / "callee.py").write_text((toy / "callee.py").read_text().replace("1", "22"))
+    assert python(RUN, cwd=toy.parent).stdout == "22\n"
+
+
+def test_no_writable_folder_means_no_cache(toy):
+    (toy / "__pycache__").touch()
+    nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), f"{os.devnull}/x")
+    assert python(RUN, cwd=toy.parent, env=os.environ | nowhere).stdout == "1\n"
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names x86 processors")
+@pytest.mark.parametrize("processor", ["generic", "haswell", "skylake-avx512"])
+def test_the_vector_instructions_compile_for_other_processors(processor):
+    """LLVM takes another path for each vector width, and aborts the process where it has none."""
+    code = (
+        "import numba\n"
+        "from kabale_env.instructions import bits_of, copy_where\n"
+        "@numba.njit('i8(i1[::1], i1[::1], i8)')\n"
+        "def both(target, source, bits):\n"
+        "    copy_where(target, source, bits)\n"
+        "    return bits_of(source)\n"
+    )
+    chosen = {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": ""}
+    result = python(code, env=os.environ | chosen)
+    assert result.returncode == 0, result.stderr
+
+
+def test_compiled_code_takes_its_constants_from_hashed_sources():
+    """A constant from a module that the cache does not hash could change unnoticed."""
+    marker, checked = "from kabale_env.jit import", 0
+    for package in (kabale_env, kabale_agents):
+        for path in Path(package.__file__).parent.rglob("*.py"):
+            tree = ast.parse(path.read_text("utf-8"))
+            imports = [node for node in tree.body if isinstance(node, ast.ImportFrom)]
+            origins = {alias.name: node.module for node in imports for alias in node.names}
+            for function in tree.body:
+                decorators = "".join(map(ast.unparse, getattr(function, "decorator_list", [])))
+                if decorators.startswith(("compiled", "inlined", "kernel", "implements")):
+                    nodes = [node for line in function.body for node in ast.walk(line)]
+                    for name in {node.id for node in nodes if isinstance(node, ast.Name)}:
+                        if origins.get(name, "").startswith("kabale_") and name.isupper():
+                            source = Path(sys.modules[origins[name]].__file__)
+                            assert marker in source.read_text("utf-8"), (path, name)
+                            checked += 1
+    assert checked > 100

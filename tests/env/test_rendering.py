@@ -1,0 +1,57 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from PIL import ImageColor
+
+from helpers import GAMES, make, shuffled
+from kabale_env import Position
+from kabale_env.cards import card_label
+from kabale_env.rendering import card_art
+from kabale_env.rendering.picture import draw_table
+from kabale_env.table import CARD_HEIGHT, CARD_WIDTH
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_frames_are_new_arrays_of_one_size(game):
+    env = make(game, render_mode="rgb_array")
+    env.reset(seed=0)
+    first = env.render()
+    kept = first.copy()
+    env.step(env.action_space.n - 1)
+    second = env.render()
+    assert (first.shape, first.dtype) == (second.shape, np.uint8)
+    assert (first == kept).all()
+    assert (first != second).any()
+
+
+@pytest.mark.parametrize("face_down", [(-1,) * 6, tuple(range(20, 26))])
+def test_the_longest_column_fits(face_down):
+    position = Position("klondike", shuffled(0))
+    table = position.table()
+    long = dataclasses.replace(table, piles=(*table.piles[:6], (*face_down, *range(13))))
+    layout = position.game.arrange(long)
+    assert layout.height == position.game.arrange(table).height
+    assert max(item.y for item in layout.items) + CARD_HEIGHT < layout.height
+
+
+def test_kabales_empty_hand_shows_a_dark_green_spot():
+    position = Position("kabale", shuffled(0))
+    hand = position.game.arrange(position.table()).items[-1]
+    centre = hand.x + CARD_WIDTH // 2, hand.y + CARD_HEIGHT // 2
+    colours = []
+    for _ in range(13):
+        colours.append(draw_table(position.table()).getpixel(centre))
+        position.step(52)
+    assert colours.index(ImageColor.getrgb(card_art.DARK_FELT)) == 12
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_text_shows_the_open_cards_and_human_prints_it(game, capsys):
+    env = make(game, render_mode="ansi")
+    env.reset(seed=0)
+    text, table = env.render(), env.unwrapped.position.table()
+    assert text.count("[##]") == sum(table.face_down)
+    assert all(card_label(pile[-1]).replace("10", "T") in text for pile in table.piles)
+    make(game, render_mode="human").reset(seed=0)
+    assert capsys.readouterr().out.strip() == text
