@@ -1,0 +1,246 @@
+"""One row of named numbers for each legal move. The heuristic and the networks score these rows.
+
+Rows are computed from a position rebuilt from the observation, so they cannot depend on an unseen
+card. Counts are divided by a typical size, to be near 1. Stored weights depend on every field
+here and in the games' `features` modules: a change needs a new FEATURES_VERSION beside the old.
+"""
+
+from typing import Annotated, Any, NamedTuple
+
+from kabale_agents.lookahead import Outlook, look_ahead
+from kabale_agents.puzzle import Node, Puzzle, list_moves, pose, turn_packet
+from kabale_env.cards import ALL_CARDS, NO_CARD, CardSet, holds, without_lowest
+from kabale_env.engine.flow import turn_action
+from kabale_env.engine.state import UNLIMITED, State, opening_face_down
+from kabale_env.instructions import count_of, lowest_of
+from kabale_env.jit import Array, Float, compiled
+
+FEATURES_VERSION = 1
+ModuloThree = Annotated[Array, ("f4", 3)]
+
+
+class Row:
+    """The features that both games have. Each game's subclass adds its own."""
+
+    turns_hand: Float
+    from_stock: Float
+    turns_up: Float
+    hidden_under: Float
+
+    # Where a stock card lies. Taking it shifts the packets behind it.
+    stock_place: Float
+    packet_place: ModuloThree
+    is_last_in_stock: Float
+    is_waste_top: Float
+    playable_before: Float
+    playable_behind: Float
+
+    # Right after the move.
+    turn_ups_ready: Float
+    turn_ups_gained: Float
+    turn_ups_blocked: Float
+    plays_ready: Float
+    plays_gained: Float
+    plays_blocked: Float
+    fitting_out_of_reach: Float
+    chance_unseen_fits: Float
+    stock_size: Float
+    stock_size_modulo: ModuloThree
+    waste_size_modulo: ModuloThree
+
+    # Within the lookahead.
+    most_turn_ups: Float
+    heads_freed: Float
+    hidden_under_freed: Float
+    heads_freed_soon: Float
+    first_turn_up: Float
+    most_plays: Float
+    playable: Float
+    playable_soon: Float
+    reached_soon: Float
+    stranded: Float
+    stranded_fitting: Float
+    chance_unseen_fits_later: Float
+    chance_unseen_fits_soon: Float
+    positions: Float
+    sees_all: Float
+    is_lost: Float
+
+    # What another move's lookahead offers and this one's does not.
+    forgone_heads: Float
+    forgone_reach: Float
+    forgone_plays: Float
+    forgone_unseen_fits: Float
+    forgone_turn_ups: Float
+
+    # The same for every move.
+    face_down: Float
+    all_face_up: Float
+    foundation: Float
+    stall: Float
+    is_stalling: Float
+    draws_one: Float
+    pass_pressure: Float
+    hand_left_to_last: Float
+
+
+class Workspace(NamedTuple):
+    """Arrays for compiled code, which cannot allocate. One thread uses one workspace."""
+
+    states: Array
+    puzzles: Array
+    ends: Array  # the nodes before and after a move
+    nodes: Array
+    keys: Array
+    passes: Array
+    outlooks: Array
+
+
+def preview(puzzle: Puzzle, node: Node, state: State, action: int) -> None:
+    """Make an action of the environment that moves a card."""
+    raise NotImplementedError
+
+
+def describe_own(
+    row: Any, state: State, puzzle: Puzzle, after: Node, outlook: Outlook, action: int
+) -> None:
+    """Write the game's own features."""
+    raise NotImplementedError
+
+
+@compiled
+def hidden_under_all(puzzle: Puzzle, heads: CardSet) -> int:
+    hidden = 0
+    while heads:
+        hidden += puzzle.hidden_under[lowest_of(heads)]
+        heads = without_lowest(heads)
+    return hidden
+
+
+@compiled
+def _describe_card(row: Row, state: State, puzzle: Puzzle, before: Node, card: int) -> None:
+    if holds(before.heads, card):
+        row.hidden_under = puzzle.hidden_under[card] / 4
+    if not holds(state.stock_cards, card):
+        return
+    place = puzzle.place_of[card]
+    row.from_stock = 1
+    row.stock_place = place / state.stock_size
+    row.packet_place[place % 3] = 1
+    row.is_last_in_stock = place == state.stock_size - 1
+    row.is_waste_top = place == state.waste_size - 1
+    others = before.reach & before.fitting
+    while others:
+        row.playable_before += (puzzle.place_of[lowest_of(others)] < place) / 2
+        row.playable_behind += (puzzle.place_of[lowest_of(others)] > place) / 2
+        others = without_lowest(others)
+
+
+@compiled
+def _describe_effect(row: Row, state: State, puzzle: Puzzle, before: Node, after: Node) -> None:
+    unseen = ALL_CARDS & ~puzzle.known
+    turn_ups = after.heads & puzzle.covering & after.fitting
+    old_turn_ups = after.heads & puzzle.covering & before.fitting
+    in_stock = state.stock_cards & puzzle.known
+    plays, old_plays = after.reach & after.fitting, before.reach & before.fitting
+    row.turns_up = before.face_down - after.face_down
+    row.turn_ups_ready = count_of(turn_ups)
+    row.turn_ups_gained = count_of(turn_ups & ~old_turn_ups)
+    row.turn_ups_blocked = count_of(old_turn_ups & ~turn_ups)
+    row.plays_ready = count_of(plays) / 3
+    row.plays_gained = count_of(plays & ~old_plays) / 2
+    row.plays_blocked = (count_of(old_plays & ~plays) - row.from_stock) / 2
+    row.fitting_out_of_reach = count_of(in_stock & after.fitting & ~after.reach) / 3
+    row.chance_unseen_fits = 2 * count_of(unseen & after.fitting) / max(count_of(unseen), 1)
+    row.stock_size = count_of(after.stock) / len(state.stock)
+    row.stock_size_modulo[count_of(after.stock) % 3] = 1
+    row.waste_size_modulo[after.turned % 3] = 1
+
+
+@compiled
+def _describe_outlook(row: Row, state: State, puzzle: Puzzle, outlook: Outlook) -> None:
+    unseen = ALL_CARDS & ~puzzle.known
+    stranded = state.stock_cards & puzzle.known & ~outlook.reached
+    row.most_turn_ups = (state.face_down - outlook.fewest_face_down) / 2
+    row.heads_freed = count_of(outlook.moved) / 2
+    row.hidden_under_freed = hidden_under_all(puzzle, outlook.moved) / 8
+    row.heads_freed_soon = outlook.moved_soon / 2
+    row.first_turn_up = outlook.first_turn_up
+    row.most_plays = (state.stock_size - outlook.fewest_in_stock) / 4
+    row.playable = count_of(outlook.playable) / 6
+    row.playable_soon = outlook.playable_soon / 4
+    row.reached_soon = outlook.reached_soon / 8
+    row.stranded = count_of(stranded) / 6
+    row.stranded_fitting = count_of(stranded & outlook.fitting) / 2
+    row.chance_unseen_fits_later = 2 * count_of(unseen & outlook.fitting) / max(count_of(unseen), 1)
+    row.chance_unseen_fits_soon = 2 * outlook.unseen_fitting_soon / max(count_of(unseen), 1)
+    row.positions = outlook.fullness
+    row.sees_all = outlook.is_complete
+    row.is_lost = (
+        outlook.is_complete
+        and outlook.fewest_face_down == state.face_down
+        and state.face_down + outlook.fewest_in_stock > 0
+    )
+
+
+@compiled
+def _describe_position(row: Row, state: State) -> None:
+    row.face_down = state.face_down / opening_face_down(state)
+    row.all_face_up = state.face_down == 0
+    row.foundation = count_of(state.foundation) / 26
+    row.stall = min(state.stall, 16) / 8
+    row.is_stalling = state.stall > 0
+    row.draws_one = state.draw == 1
+    if state.passes_left != UNLIMITED:
+        row.pass_pressure = 1 / (1 + state.passes_left)
+        row.hand_left_to_last = row.pass_pressure * (state.stock_size - state.waste_size) / 12
+
+
+@compiled
+def _compare_outlooks(rows: Array, outlooks: Array, unseen: CardSet, stock: CardSet) -> None:
+    moved = reached = playable = fitting = 0
+    fewest_face_down = outlooks[0].fewest_face_down
+    for index in range(len(rows)):
+        moved |= outlooks[index].moved
+        reached |= outlooks[index].reached & stock
+        playable |= outlooks[index].playable
+        fitting |= outlooks[index].fitting & unseen
+        fewest_face_down = min(fewest_face_down, outlooks[index].fewest_face_down)
+    for index in range(len(rows)):
+        row, outlook = rows[index], outlooks[index]
+        row.forgone_heads = count_of(moved & ~outlook.moved)
+        row.forgone_reach = count_of(reached & ~outlook.reached) / 3
+        row.forgone_plays = count_of(playable & ~outlook.playable) / 2
+        row.forgone_unseen_fits = count_of(fitting & ~outlook.fitting) / 2
+        row.forgone_turn_ups = outlook.fewest_face_down - fewest_face_down
+
+
+@compiled
+def describe_moves(state: State, actions: Array, rows: Array, space: Workspace) -> None:
+    """Fill one zeroed row for each of `actions`, which must be legal as direct moves."""
+    puzzle, before, after = space.puzzles[0], space.ends[0], space.ends[1]
+    pose(puzzle, before, state, state.seen)
+    list_moves(puzzle, before)
+    for index in range(len(actions)):
+        row, outlook, action = rows[index], space.outlooks[index], actions[index]
+        space.ends[1] = before
+        card = NO_CARD if action == turn_action(state) else action // len(state.moves)
+        if card == NO_CARD:
+            row.turns_hand = 1
+            turn_packet(puzzle, after)
+        else:
+            preview(puzzle, after, state, action)
+            _describe_card(row, state, puzzle, before, card)
+        list_moves(puzzle, after)
+        space.nodes[0] = after
+        covering = before.heads & puzzle.covering
+        look_ahead(outlook, puzzle, space.nodes, space.keys, space.passes, covering)
+        if row.from_stock:
+            outlook.reached |= 1 << card
+            outlook.playable |= 1 << card
+        _describe_effect(row, state, puzzle, before, after)
+        _describe_outlook(row, state, puzzle, outlook)
+        _describe_position(row, state)
+        describe_own(row, state, puzzle, after, outlook, action)
+    if len(actions):
+        _compare_outlooks(rows, space.outlooks, ALL_CARDS & ~state.seen, state.stock_cards)

@@ -1,0 +1,1 @@
+"""The person at the keyboard: both games in the terminal."""

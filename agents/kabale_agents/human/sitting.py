@@ -1,0 +1,91 @@
+"""The game on the table, with its record, and the statistics of earlier ones."""
+
+import dataclasses
+from collections.abc import Iterable
+from typing import Any, Self
+
+from kabale_env.episodes import Episode
+from kabale_env.klondike.rules import vegas_score
+from kabale_env.position import Position
+
+PLAYER = "human"
+UNDO, HINT, AGENT, SOLVER, DRAW_CHANGED = "undo", "hint", "agent", "solver", "draw changed"
+
+
+class Sitting:
+    """The episode is the truth: the position is what replaying it gives."""
+
+    def __init__(self, episode: Episode) -> None:
+        self.episode = episode
+        self.position = episode.last_position()
+
+    @classmethod
+    def new(cls, game: str, deal: str, options: dict[str, Any]) -> Self:
+        return cls(Episode.starting(Position(game, deal, **options), PLAYER))
+
+    def play(self, actions: Iterable[int], helper: str | None = None) -> None:
+        for action in actions:
+            self.position.step(action)
+            self.episode.actions.append(action)
+        if helper:
+            self.episode.mark(helper)
+        if helper == SOLVER:
+            self.episode.knows = "all"
+        self.episode.finish(self.position.end)
+
+    def undo(self) -> bool:
+        """Take back one step, keeping the options that are now in force."""
+        episode = self.episode
+        if not episode.actions:
+            return False
+        episode.actions.pop()
+        episode.mark(UNDO)
+        for change in episode.changes:
+            change["step"] = min(change["step"], len(episode.actions))
+        self._replay()
+        return True
+
+    def change_options(self, **options: Any) -> None:
+        episode, current = self.episode, self.position.options
+        changed = {
+            name: value for name, value in options.items() if getattr(current, name) != value
+        }
+        if not changed or self.position.won:
+            return
+        if episode.actions:
+            episode.changes.append({"step": len(episode.actions), "options": changed})
+            if "draw" in changed:
+                episode.mark(DRAW_CHANGED)
+        else:
+            episode.options, episode.changes = dataclasses.replace(current, **changed).as_dict(), []
+        self._replay()
+
+    def _replay(self) -> None:
+        self.position = self.episode.last_position()
+        self.episode.finish(self.position.end)
+
+    def score(self, scoring: str) -> int:
+        """Klondike's Standard or Vegas score."""
+        if scoring == "vegas":
+            return vegas_score(self.position.foundation)
+        return int(self.position.states["standard_score"][0])
+
+
+@dataclasses.dataclass(frozen=True)
+class Statistics:
+    played: int = 0
+    won: int = 0
+    foundation: int = 0  # sums over the games played
+    face_down: int = 0
+    marked: int = 0
+
+    def counting(self, sitting: Sitting) -> Self:
+        position = sitting.position
+        game = (
+            1,
+            position.won,
+            position.foundation,
+            position.face_down,
+            bool(sitting.episode.marks),
+        )
+        return type(self)(*map(sum, zip(dataclasses.astuple(self), game, strict=True)))

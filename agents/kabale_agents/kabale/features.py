@@ -1,0 +1,174 @@
+"""Kabale's own move features."""
+
+from typing import Annotated
+
+from kabale_agents import features as shared
+from kabale_agents.kabale.model import ROW_ORDERS, KabaleNode, KabalePuzzle, best_case, open_rows
+from kabale_agents.lookahead import Outlook
+from kabale_agents.puzzle import make_move
+from kabale_env.cards import (
+    ACES,
+    ALL_CARDS,
+    ALL_RANKS,
+    SUITS,
+    CardSet,
+    holds,
+    in_suit,
+    only,
+    rank_of,
+    ranks_in,
+    suit_of,
+    without_lowest,
+)
+from kabale_env.instructions import count_of, lowest_of
+from kabale_env.jit import Array, Float, compiled, implements
+from kabale_env.kabale.rules import TURN, Kabale
+
+UNSEEN, IN_REACH, SOON_IN_REACH, STRANDED, COVERING, BOTTOM = range(6)
+Whereabouts = Annotated[Array, ("f4", 6)]  # how many of some cards are in each of those places
+ByRow = Annotated[Array, ("f4", SUITS)]
+
+
+class KabaleRow(shared.Row):
+    opens_row: Float
+    from_stack_to_open_row: Float
+    row: ByRow
+    next_row_same_rank: Whereabouts  # the card, or cards, that this one lets in
+    same_rank: Whereabouts
+    hidden_under_same_rank: Float
+
+    # For a card that opens a row.
+    suit: Whereabouts
+    hidden_under_suit: Float
+    hidden_under_suits_left: Float
+    unseen_lead: Float  # unseen cards of its suit, less the mean of the suits left
+
+    # Right after the move.
+    rows_open: ByRow
+    unseen_by_row: ByRow
+    openers: Whereabouts
+    blockers: Whereabouts  # the cards that the stacks' tops wait for
+    hidden_under_stuck: Float
+    deepest_stack: Float
+
+    # With the best order of the rows left, if the hand were kind.
+    best_hidden_freed: Float
+    best_chance_unseen_fits: Float
+    best_cards_left: Float
+    best_unseen_burial: Float  # how low in the rows the unseen cards belong
+
+
+@implements(shared.preview, KabalePuzzle)
+def preview(puzzle: KabalePuzzle, node: KabaleNode, state: Kabale, action: int) -> None:
+    make_move(puzzle, node, action)
+
+
+@compiled
+def _locate(
+    counts: Array, cards: CardSet, puzzle: KabalePuzzle, node: KabaleNode, outlook: Outlook
+) -> None:
+    in_stock = cards & puzzle.known & ~(node.foundation | node.heads)
+    counts[UNSEEN] = count_of(cards & ~puzzle.known) / 2
+    counts[IN_REACH] = count_of(in_stock & node.reach) / 2
+    counts[SOON_IN_REACH] = count_of(in_stock & ~node.reach & outlook.reached) / 2
+    counts[STRANDED] = count_of(in_stock & ~outlook.reached) / 2
+    counts[COVERING] = count_of(cards & node.heads & puzzle.covering) / 2
+    counts[BOTTOM] = count_of(cards & node.heads & ~puzzle.covering) / 2
+
+
+@compiled
+def _suits_of_first_rows(node: KabaleNode, rows: int) -> CardSet:
+    cards = 0
+    for row in range(rows):
+        cards |= in_suit(ALL_RANKS, node.row_suit[row])
+    return cards
+
+
+@compiled
+def _row_of(puzzle: KabalePuzzle, node: KabaleNode, card: int) -> int:
+    """The row of the card's suit, or the next one to open."""
+    row = 0
+    while row < open_rows(puzzle, node) and node.row_suit[row] != suit_of(card):
+        row += 1
+    return row
+
+
+@compiled
+def _blockers(puzzle: KabalePuzzle, node: KabaleNode) -> CardSet:
+    cards, heads = 0, node.heads
+    while heads:
+        head = lowest_of(heads)
+        heads = without_lowest(heads)
+        cards |= ACES << rank_of(head) & _suits_of_first_rows(node, _row_of(puzzle, node, head))
+        cards |= in_suit(ALL_RANKS, suit_of(head)) & puzzle.openers
+    return cards & ~node.foundation
+
+
+@compiled
+def _describe_best_case(row: KabaleRow, puzzle: KabalePuzzle, after: KabaleNode) -> None:
+    unseen = ALL_CARDS & ~puzzle.known
+    best, orders = -1.0, after.orders
+    while orders:
+        order = ROW_ORDERS[lowest_of(orders)]
+        orders = without_lowest(orders)
+        rows = best_case(puzzle, after, order)
+        fitting, burial, ranks_above = 0, 0, ALL_RANKS
+        for index in range(SUITS):
+            suit = in_suit(ALL_RANKS, order[index])
+            fitting |= in_suit(ranks_above, order[index]) & (
+                suit if rows & suit else puzzle.openers
+            )
+            burial += index * count_of(unseen & suit)
+            ranks_above = ranks_in(rows, order[index])
+        freed = shared.hidden_under_all(puzzle, after.heads & rows) / 6
+        chance = 2 * count_of(unseen & fitting) / max(count_of(unseen), 1)
+        if freed + chance > best:
+            best = freed + chance
+            row.best_hidden_freed, row.best_chance_unseen_fits = freed, chance
+            row.best_cards_left = count_of(puzzle.known & ~rows) / 12
+            row.best_unseen_burial = burial / max(count_of(unseen), 1)
+
+
+@compiled
+def _describe_card(
+    row: KabaleRow, card: int, puzzle: KabalePuzzle, after: KabaleNode, outlook: Outlook
+) -> None:
+    index, opened = _row_of(puzzle, after, card), open_rows(puzzle, after)
+    suits_left = ALL_CARDS & ~_suits_of_first_rows(after, opened)
+    same_rank = ACES << rank_of(card) & ~only(card)
+    next_row = in_suit(ALL_RANKS, after.row_suit[index + 1]) if index + 1 < opened else suits_left
+    row.row[index] = 1
+    row.opens_row = holds(puzzle.openers, card)
+    row.from_stack_to_open_row = not (row.opens_row or row.from_stock)
+    _locate(row.next_row_same_rank, same_rank & next_row, puzzle, after, outlook)
+    _locate(row.same_rank, same_rank, puzzle, after, outlook)
+    row.hidden_under_same_rank = shared.hidden_under_all(puzzle, same_rank & after.heads) / 3
+    if row.opens_row and suits_left:
+        suit = in_suit(ALL_RANKS, suit_of(card))
+        _locate(row.suit, suit, puzzle, after, outlook)
+        row.hidden_under_suit = shared.hidden_under_all(puzzle, suit & after.heads) / 3
+        row.hidden_under_suits_left = shared.hidden_under_all(puzzle, suits_left & after.heads) / 3
+        mean_unseen = count_of(suits_left & ~puzzle.known) / (SUITS - opened)
+        row.unseen_lead = (count_of(suit & ~puzzle.known) - mean_unseen) / 2
+
+
+@implements(shared.describe_own, KabaleRow, inline=False)
+def describe_own(
+    row: KabaleRow,
+    state: Kabale,
+    puzzle: KabalePuzzle,
+    after: KabaleNode,
+    outlook: Outlook,
+    action: int,
+) -> None:
+    row.rows_open[open_rows(puzzle, after) - 1] = 1
+    for index in range(open_rows(puzzle, after)):
+        row.unseen_by_row[index] = count_of(ranks_in(~puzzle.known, after.row_suit[index])) / 3
+    _locate(row.openers, puzzle.openers, puzzle, after, outlook)
+    _locate(row.blockers, _blockers(puzzle, after), puzzle, after, outlook)
+    row.hidden_under_stuck = shared.hidden_under_all(puzzle, after.heads & ~outlook.moved) / 6
+    for stack in range(len(state.pile_size)):
+        row.deepest_stack = max(row.deepest_stack, state.pile_face_down[stack] / 3)
+    _describe_best_case(row, puzzle, after)
+    if action != TURN:
+        _describe_card(row, action, puzzle, after, outlook)

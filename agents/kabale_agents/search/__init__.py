@@ -1,0 +1,123 @@
+"""The search player. It sees only the observation, and samples the unseen cards."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from kabale_agents.direct import Decision, DirectAgent
+from kabale_agents.games import toolkit_of
+from kabale_agents.lookahead import DEFAULT_LOOKAHEAD
+from kabale_agents.network import new_network
+from kabale_agents.rows import new_workspace
+from kabale_agents.scorers import heuristic_network
+from kabale_agents.search.judge import MOVES_PER_SAMPLE, Bench
+from kabale_agents.search.plans import (
+    MOST_PLANS,
+    MOST_POSITIONS,
+    Branch,
+    Plan,
+    Planner,
+    Scorer,
+    find_plans,
+)
+from kabale_agents.search.race import race
+from kabale_agents.solver import winning_line
+from kabale_agents.solver.search import Progress
+from kabale_agents.weights import NoWeightsError, shipped_weights
+from kabale_env.cards import ALL_CARDS
+from kabale_env.jit import Array, records
+from kabale_env.options import whole_number
+from kabale_env.position import Position
+
+DEFAULT_BUDGET = 1_000_000
+
+
+class SearchAgent(DirectAgent):
+    """`budget` is the number of solver moves that one decision may take."""
+
+    patience = 100
+
+    def __init__(
+        self, game: str, options: Mapping[str, Any] | None = None, budget: int = DEFAULT_BUDGET
+    ) -> None:
+        super().__init__(game, options)
+        self.budget = whole_number("the search budget", budget, 1, 10**15)
+        try:
+            weights = shipped_weights(self.game, self.options)
+            network, lookahead = new_network(weights.networks["scorer"]), weights.lookahead
+        except NoWeightsError:
+            network, lookahead = heuristic_network(self.game), DEFAULT_LOOKAHEAD
+        toolkit, actions = toolkit_of(self.game), self.game.actions
+        rows = records(toolkit.row, actions)
+        self._scorer = Scorer(
+            network=network,
+            space=new_workspace(self.game, self.thinking, lookahead),
+            actions=np.zeros(actions, np.int64),
+            rows=rows,
+            features=rows.view(np.float32).reshape(actions, -1),
+            outputs=np.zeros((actions, 2), np.float32),
+        )
+        self._planner = Planner(
+            positions=self.thinking.new_states(self.game, MOST_POSITIONS),
+            lines=records(Plan, MOST_POSITIONS),
+            branches=records(Branch, 16 * MOST_POSITIONS),
+            keys=np.zeros(1024, np.int64),
+            passes=np.zeros(1024, np.int8),
+        )
+        self._bench = Bench(
+            states=self.thinking.new_states(self.game, 2),
+            puzzles=records(toolkit.puzzle),
+            nodes=records(toolkit.node, MOVES_PER_SAMPLE + 2),
+            progress=records(Progress),
+            keys=np.zeros(2 * MOVES_PER_SAMPLE, np.int64),
+            passes=np.zeros(2 * MOVES_PER_SAMPLE, np.int8),
+            undecided_credit=toolkit.undecided_credit,
+        )
+
+    def _prepare(self, count: int) -> None:
+        super()._prepare(count)
+        self._lines: list[dict[bytes, tuple[int, float]]] = [{} for _ in range(count)]
+        self._decisions = np.zeros(count, np.uint64)
+
+    def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
+        scores = np.full(masks.shape, -np.inf)
+        for row, game in enumerate(games):
+            observation = observations[row : row + 1]
+            planned = self._lines[game].pop(_cards_of(observation), None)
+            choices = dict([planned]) if planned else self._think(observation, masks[row], game)
+            scores[row, list(choices)] = list(choices.values())
+        return Decision(scores, scores.max(axis=1).clip(0, 1))
+
+    def _think(self, observation: Array, mask: Array, game: int) -> dict[int, float]:
+        """Choose a line, and score the first moves of those that stayed in the running."""
+        flat = observation.view(np.int8)
+        position = Position.sample(self.game.name, flat, 0, **self.thinking.as_dict())
+        unseen = ALL_CARDS & ~int(position.states["seen"][0])
+        if unseen.bit_count() <= 1 and (line := winning_line(position, 4 * self.budget)):
+            self._follow(game, position, line, 1.0)
+            return {line[0]: 1.0}
+
+        plans, first_moves = records(Plan, MOST_PLANS), np.full(len(mask), np.finfo(float).min)
+        plans = plans[: find_plans(observation, self._planner, self._scorer, plans, first_moves)]
+        if not len(plans):
+            return {int(np.where(mask, first_moves, -np.inf).argmax()): 0.0}
+        self._decisions[game] += 1
+        seed = self._seeds[game] ^ self._decisions[game] << np.uint64(40)
+        plans, merits = race(observation, plans, seed, self.budget, self._bench, self._scorer)
+        self._follow(game, position, plans["actions"][0, : plans["length"][0]].tolist(), merits[0])
+        merits[1:] = np.nextafter(merits[1:], -np.inf)  # a tie goes to the line being followed
+        return dict(zip(plans["actions"][::-1, 0].tolist(), merits[::-1].tolist(), strict=True))
+
+    def _follow(self, game: int, position: Position, line: Sequence[int], merit: float) -> None:
+        """Note the later steps of a line, each under the cards that it will meet."""
+        self._lines[game] = {}
+        for action, following in pairwise(line):
+            observation = self.game.as_records(position.step(action)[0])
+            self._lines[game][_cards_of(observation)] = following, merit
+
+
+def _cards_of(observation: Array) -> bytes:
+    fields = ("pile", "height", "stock_place", "waste_size", "passes_left")
+    return b"".join(observation[field].tobytes() for field in fields)

@@ -1,0 +1,102 @@
+"""Judging plans on sampled deals, by the solver and by the learned value."""
+
+from typing import Annotated, NamedTuple
+
+from kabale_agents.puzzle import forget_all, pose
+from kabale_agents.search.plans import Plan, Scorer, assess
+from kabale_agents.solver.search import SOLVED, UNDECIDED, begin, search
+from kabale_env.cards import ALL_CARDS, CARDS, CardSet, holds, only
+from kabale_env.engine.flow import judge
+from kabale_env.engine.observation import recall
+from kabale_env.engine.shuffle import SAMPLING, seeded
+from kabale_env.engine.state import PLAYING, WON, State, play
+from kabale_env.instructions import lowest_of
+from kabale_env.jit import Array, Float, compiled, kernel
+
+MOVES_PER_SAMPLE = 512
+_COST_OF_A_SAMPLE = 16  # in solver moves, so that deals which are decided at once still count
+
+
+class Tally:
+    """Sums over the samples on which a plan has been judged."""
+
+    solved: Float
+    value: Float
+    valued: CardSet
+    value_after: Annotated[Array, ("f4", CARDS)]  # by the card that the plan turns up
+
+
+class Bench(NamedTuple):
+    """The solver's arrays, sized for one sample, and what a sample that it cannot decide counts."""
+
+    states: Array
+    puzzles: Array
+    nodes: Array
+    progress: Array
+    keys: Array
+    passes: Array
+    undecided_credit: float
+
+
+@compiled
+def _learned_value(tally: Tally, scorer: Scorer, state: State, new_cards: CardSet) -> float:
+    """The value sees only known cards, so it is the same whenever the same card turns up."""
+    card = lowest_of(new_cards) if new_cards else 0
+    if not holds(tally.valued, card):
+        state.stall = 0
+        judge(state)
+        value = 1.0 if state.end == WON else 0.0
+        if state.end == PLAYING:
+            _, value = assess(scorer, state)
+        tally.value_after[card] = min(max(value, 0.0), 1.0)
+        tally.valued |= only(card)
+    return float(tally.value_after[card])
+
+
+@compiled
+def _solver_credit(bench: Bench, state: State) -> float:
+    """From 0 to 1. A win that took much backtracking is one that a player may miss."""
+    puzzle, progress = bench.puzzles[0], bench.progress[0]
+    pose(puzzle, bench.nodes[0], state, ALL_CARDS)
+    forget_all(bench.keys)
+    status = begin(puzzle, bench.nodes, progress, bench.keys, bench.passes)
+    if status == UNDECIDED:
+        status = search(puzzle, bench.nodes, progress, bench.keys, bench.passes, MOVES_PER_SAMPLE)
+    if status != SOLVED:
+        return bench.undecided_credit if status == UNDECIDED else 0.0
+    wasted: int = max(progress.moves - progress.size, 0)
+    return 0.8 + 0.2 / (1 + wasted / 10)
+
+
+@kernel
+def judge_plans(
+    observations: Array,
+    plans: Array,
+    tallies: Array,
+    seed: int,
+    samples: tuple[int, int],
+    budget: int,
+    with_value: bool,
+    bench: Bench,
+    scorer: Scorer,
+) -> tuple[int, int]:
+    """Judge all plans on the same range of samples, or until the budget is spent.
+
+    Returns how many samples were used, and the work that they took.
+    """
+    sampled, state = bench.states[0], bench.states[1]
+    used = spent = 0
+    while samples[0] + used < samples[1] and spent < budget:
+        recall(sampled, observations[0], seeded(SAMPLING, seed, samples[0] + used))
+        for index in range(len(plans)):
+            plan: Plan = plans[index]
+            tally: Tally = tallies[index]
+            bench.states[1] = sampled
+            for step in range(plan.length):
+                play(state, plan.actions[step])
+            tally.solved += _solver_credit(bench, state)
+            spent += bench.progress[0].moves + _COST_OF_A_SAMPLE
+            if with_value:
+                tally.value += _learned_value(tally, scorer, state, state.seen & ~sampled.seen)
+        used += 1
+    return used, spent

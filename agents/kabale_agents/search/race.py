@@ -1,0 +1,48 @@
+"""Choosing among plans: all meet the same sampled deals, and the weak ones drop out early."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from kabale_agents.search.judge import Bench, Tally, judge_plans
+from kabale_agents.search.plans import Scorer
+from kabale_env.jit import Array, records
+
+# A plan's merit. The weights are rounded from a least-squares fit to the win rate of the trained
+# policy after each plan, on validation deals.
+_SOLVER_WEIGHT, _VALUE_WEIGHT, _LOG_CHANCE_WEIGHT = 0.75, 0.25, 0.0003
+
+_FINALISTS = 8  # the learned value costs as much as many samples, so only these get one
+_FIRST_SAMPLES = 24
+_CLEAR_GAP = 0.6  # over the square root of the samples: about two standard errors
+_WORK_PER_CALL = 1 << 22  # so that Ctrl-C is heard
+
+
+def race(
+    observation: Array, plans: Array, seed: Any, budget: int, bench: Bench, scorer: Scorer
+) -> tuple[Array, Array]:
+    """The plans of the last round and their merits, best first."""
+    tallies = records(Tally, len(plans))
+    samples = valued = 0
+    while True:
+        rounds_left = max((len(plans) - 1).bit_length(), 1)
+        share = min(max(budget // rounds_left, 1), _WORK_PER_CALL)
+        with_value = len(plans) <= _FINALISTS
+        more = (samples, samples + max(2 * samples, _FIRST_SAMPLES))
+        used, spent = judge_plans(
+            observation, plans, tallies, seed, more, share, with_value, bench, scorer
+        )
+        samples, valued, budget = samples + used, valued + used * with_value, budget - spent
+
+        merits = (
+            _SOLVER_WEIGHT * tallies["solved"].astype(float) / samples
+            + _VALUE_WEIGHT * tallies["value"] / max(valued, 1)
+            + _LOG_CHANCE_WEIGHT * plans["log_chance"]
+        )
+        order = np.argsort(-merits, kind="stable")
+        is_close = merits[order] > merits.max() - _CLEAR_GAP / math.sqrt(samples)
+        kept = order[is_close][: max(math.ceil(len(plans) / 2), 2)]
+        if len(kept) == 1 or (budget <= 0 and with_value):
+            return plans[order], merits[order]
+        plans, tallies = plans[kept], tallies[kept]

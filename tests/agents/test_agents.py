@@ -1,0 +1,134 @@
+import random
+
+import numpy as np
+import pytest
+
+from helpers import GAMES, VARIANTS, shuffled, with_unseen_exchanged
+from kabale_agents import load_agent
+from kabale_agents.playing import play_batch, play_game
+from kabale_env import Position
+from kabale_env.cards import deal_line
+from kabale_env.deals.streams import seeded_deals
+from kabale_env.engine.shuffle import PLAY
+
+AGENTS = ["random", "greedy", "heuristic", "ppo", "search@3000"]
+
+
+def played(name, game, deal, **options):
+    position = Position(game, deal, **options)
+    episode, failure = play_game(
+        load_agent(name, game, options), name, position, 7, with_notes=True
+    )
+    assert failure is None
+    return episode, position
+
+
+@pytest.mark.parametrize(("game", "draw"), VARIANTS)
+@pytest.mark.parametrize("name", AGENTS)
+def test_moves_are_the_same_whatever_the_unseen_cards_are(name, game, draw):
+    episode, _ = played(name, game, shuffled(2), draw=draw)
+    positions, exchanged = [position.copy() for position in episode.replay()], 0
+    for step in (0, len(positions) // 6, len(positions) // 3, len(positions) // 2):
+        deal = with_unseen_exchanged(positions[step], random.Random(step))
+        other, _ = played(name, game, deal, draw=draw)
+        assert other.actions[: step + 1] == episode.actions[: step + 1]
+        assert other.notes[: step + 1] == episode.notes[: step + 1]
+        exchanged += deal != episode.deal
+    assert exchanged >= 2
+
+
+@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_batch_plays_like_single_games(name, game):
+    deals = seeded_deals(PLAY, 0, 0, 4 if name.startswith("search") else 12)
+    endings = play_batch(load_agent(name, game), deals, [7] * len(deals))
+    singles = [played(name, game, deal_line(deal))[1] for deal in deals]
+    assert list(zip(*endings, strict=True)) == [(p.won, p.foundation, p.face_down) for p in singles]
+
+
+@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("name", ["random", "greedy", "heuristic", "search@3000"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"passes": 1, "draw": 1},
+        {"passes": 3},
+        {"stock": "direct"},
+        {"prune": True},
+        {"open_cards": True},
+    ],
+    ids=str,
+)
+def test_agents_play_legally_under_other_options(name, game, options):
+    positions = [played(name, game, shuffled(seed), **options)[1] for seed in range(3)]
+    assert sum(position.foundation for position in positions) > 3
+
+
+@pytest.mark.parametrize(
+    ("name", "game", "draw", "least"),
+    [
+        ("heuristic", "klondike", 3, 0.22),
+        ("heuristic", "klondike", 1, 0.55),
+        ("heuristic", "kabale", 3, 0.12),
+        ("ppo", "klondike", 3, 0.35),
+        ("ppo", "klondike", 1, 0.65),
+        ("ppo", "kabale", 3, 0.16),
+    ],
+)
+def test_the_agents_keep_their_strength(name, game, draw, least):
+    agent = load_agent(name, game, {"draw": draw})
+    assert play_batch(agent, seeded_deals(PLAY, 1, 0, 600), range(600)).won.mean() > least
+
+
+def test_greedy_never_repeats_a_position():
+    for seed in range(10):
+        episode, _ = played("greedy", "klondike", shuffled(seed), stock="direct")
+        tables = [position.table() for position in episode.replay()]
+        assert len(set(tables)) == len(tables)
+
+
+def test_random_is_uniform():
+    position, agent = (
+        Position("klondike", shuffled(4), stock="direct", draw=1),
+        load_agent("random", "klondike"),
+    )
+    masks = np.tile(position.mask, (6000, 1))
+    masks[:, -1] = True
+    counts = np.bincount(agent.act_batch(np.tile(position.observation, (6000, 1)), masks))
+    np.testing.assert_allclose(counts / 6000, masks[0] / masks[0].sum(), rtol=0.2)
+
+
+def test_the_adapter_looks_through_the_hand_once():
+    episode, _ = played("ppo", "klondike", shuffled(0))
+    assert episode.actions[:8] == [156] * 8
+    assert episode.notes[:8] == [None] * 8
+    for note, position, action in zip(
+        episode.notes, episode.replay(), episode.actions, strict=False
+    ):
+        if note:
+            assert str(action) in note["scores"]
+            assert all(position.mask[int(offered)] for offered in note["scores"])
+            assert sum(note["scores"].values()) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "cause"),
+    [
+        ("ppo", {"passes": 3}, "kabale train klondike --draw 3 --passes 3"),
+        ("heuristic", {"memory": False}, "memory=True"),
+        ("search@fast", {}, "budget"),
+        ("search@0", {}, "budget"),
+        ("genius", {}, "unknown agent"),
+        ("no_such_module:Agent", {}, "No module named"),
+        ("math:pi", {}, "neither a function"),
+    ],
+)
+def test_an_agent_that_cannot_be_made_says_why(name, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        load_agent(name, "klondike", options)
+
+
+def test_an_observation_from_no_game_is_refused():
+    position = Position("klondike", shuffled(0), stock="direct")
+    with pytest.raises(ValueError, match="no game gives"):
+        load_agent("heuristic", "klondike").act(position.observation // 2 + 1, position.mask)

@@ -1,0 +1,79 @@
+import dataclasses
+import pathlib
+
+import numpy as np
+import pytest
+
+from helpers import VARIANTS
+from kabale_agents import load_agent
+from kabale_agents.network import new_network, run_network
+from kabale_agents.weights import load_weights
+from kabale_env.registry import GAMES
+
+
+@pytest.fixture
+def weights():
+    return load_agent("ppo", "kabale").weights
+
+
+@pytest.mark.parametrize(("game", "draw"), VARIANTS)
+def test_shipped_weights_are_small_and_say_how_they_were_made(game, draw, tmp_path):
+    weights = load_agent("ppo", game, {"draw": draw}).weights
+    assert (weights.env, weights.about["options"]) == (GAMES[game].env_id, {"draw": draw})
+    assert weights.about["command"].startswith(f"kabale train {game}")
+    assert weights.about.keys() >= {"seed", "seconds", "steps"}
+    weights.save(tmp_path / "copy.npz")
+    assert (tmp_path / "copy.npz").stat().st_size < 1 << 20
+
+
+@pytest.mark.parametrize(
+    ("uses_tanh", "activation"), [(True, np.tanh), (False, lambda x: x.clip(0))]
+)
+def test_the_compiled_network_matches_numpy(uses_tanh, activation):
+    rng = np.random.default_rng(0)
+    layers = [
+        (rng.normal(size=shape), rng.normal(size=shape[1]))
+        for shape in [(9, 5), (5, 7), (7, 3), (3, 2)]
+    ]
+    expected = inputs = rng.normal(size=(6, 9)).astype(np.float32)
+    for index, (matrix, biases) in enumerate(layers):
+        expected = (activation(expected) if index else expected) @ matrix + biases
+    np.testing.assert_allclose(
+        run_network(new_network(layers, uses_tanh), inputs), expected, atol=1e-4
+    )
+
+
+def test_damaged_files_give_a_clear_error(weights, tmp_path):
+    path = tmp_path / "best.npz"
+    weights.save(path)
+    whole = path.read_bytes()
+    for damaged in (b"", b"hello", whole[:-300], whole[:5000] + b"\xff" * 9 + whole[5009:]):
+        path.write_bytes(damaged)
+        with pytest.raises(ValueError, match=r"best\.npz is damaged"):
+            load_weights(tmp_path, GAMES["kabale"])
+
+
+def test_wrong_weights_are_refused(weights, tmp_path):
+    path, layers = tmp_path / "best.npz", weights.networks["scorer"]
+    for changes, cause in [
+        ({"env": "Klondike-v0"}, "for Klondike-v0, not for Kabale-v0"),
+        ({"networks": {"scorer": layers[1:]}}, "wrong shape"),
+        ({"networks": {"scorer": layers[:-1]}}, "incomplete"),
+        ({"networks": {"scorer": [(w * np.nan, b) for w, b in layers]}}, "numbers"),
+        ({"lookahead": 0}, "lookahead"),
+        ({"about": {"format": 2}}, "format 2"),
+    ]:
+        dataclasses.replace(weights, **changes).save(path)
+        with pytest.raises(ValueError, match=cause):
+            load_weights(path, GAMES["kabale"])
+
+
+def test_a_pickle_in_the_file_is_never_run(tmp_path):
+    class Marker:
+        def __reduce__(self):
+            return pathlib.Path.touch, (tmp_path / "ran",)
+
+    np.savez(tmp_path / "best.npz", about=np.array([Marker()], object))
+    with pytest.raises(ValueError, match="damaged"):
+        load_weights(tmp_path, GAMES["kabale"])
+    assert not (tmp_path / "ran").exists()
