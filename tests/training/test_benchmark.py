@@ -1,0 +1,164 @@
+import json
+import signal
+
+import numpy as np
+import pytest
+
+from helpers import GAMES, count_lines, make, read_results, shuffled, start, wait_for
+from kabale_env import read_episodes
+from kabale_training.scoring.statistics import paired_difference, wilson_interval
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_the_statistics_are_those_of_the_episodes(kabale, folder, game):
+    shown = kabale(f"benchmark {game} --games 40 --jobs 1 --json r.json --episodes e.jsonl").out
+    summary, episodes = json.loads((folder / "r.json").read_text()), list(read_episodes("e.jsonl"))
+    assert (summary["format"], summary["seed"]) == (1, 0)
+    assert [r["agent"] for r in summary["results"]] == ["random", "greedy", "heuristic", "ppo"]
+    for index, result in enumerate(summary["results"]):
+        own = episodes[40 * index : 40 * index + 40]
+        ends = [episode.last_position() for episode in own]
+        assert [episode.deal for episode in own] == [episode.deal for episode in episodes[:40]]
+        assert (result["games"], result["won"]) == (40, sum(end.won for end in ends))
+        assert result["mean_foundation"] == pytest.approx(np.mean([e.foundation for e in ends]))
+        assert result["mean_face_down"] == pytest.approx(np.mean([e.face_down for e in ends]))
+        assert f"{result['win_rate']:.1%}" in shown
+    assert len(summary["differences"]) == 6
+    kabale(f"benchmark {game} --games 40 --jobs 1 --json batched.json")
+    assert read_results("batched.json") == read_results("r.json")
+    assert not list(folder.glob("*.partial"))
+
+
+def test_intervals_match_published_examples():
+    assert wilson_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)  # Newcombe, 1998
+    assert wilson_interval(0, 20) == pytest.approx((0, 0.1611), abs=1e-4)
+
+
+def test_the_paired_interval_covers_the_true_difference():
+    outcomes = np.random.default_rng(0).choice(4, (2000, 200), p=[0.55, 0.08, 0.03, 0.34])
+    intervals = [paired_difference(row % 2 == 1, row >= 2)[1] for row in outcomes]
+    assert 0.93 < np.mean([low <= 0.05 <= high for low, high in intervals]) < 0.98
+
+
+def test_results_do_not_depend_on_the_jobs(kabale, user_agents):
+    agents = "--agent random --agent ppo --agent user_agents:unseeded"
+    for jobs in (1, 3):
+        files = f"--json {jobs}.json --episodes {jobs}.jsonl"
+        kabale(f"benchmark kabale {agents} --games 110 --jobs {jobs} {files}")
+    assert read_results("1.json") == read_results("3.json")
+    assert (user_agents / "1.jsonl").read_text() == (user_agents / "3.jsonl").read_text()
+
+
+def test_the_benchmarks_deals_are_not_those_of_reset(kabale):
+    env, dealt = make("klondike").unwrapped, set()
+    for seed in (0, *[None] * 50, *range(50)):
+        env.reset(seed=seed)
+        dealt.add(env.position.deal)
+    assert len(dealt | set(kabale("deals klondike --games 50").out.splitlines())) == 150
+
+
+def test_a_random_seed_is_recorded(kabale, folder):
+    line = "benchmark kabale --agent greedy --games 20 --jobs 1"
+    seeds = []
+    for name in "ab":
+        kabale(f"{line} --seed random --json {name}.json")
+        seeds.append(json.loads((folder / f"{name}.json").read_text())["seed"])
+    kabale(f"{line} --seed {seeds[0]} --json again.json")
+    assert seeds[0] != seeds[1]
+    assert read_results("again.json") == read_results("a.json")
+
+
+def test_a_failing_agent_loses_that_game_and_the_run_goes_on(kabale, user_agents):
+    agents = " ".join(f"--agent user_agents:{name}" for name in ("Raises", "masked", "gives_up"))
+    line = f"benchmark kabale {agents} --games 12 --jobs 1 --json r.json --episodes e.jsonl"
+    err = kabale(line, status=1).err
+    raises, masked, gives_up = read_results("r.json")
+    assert 0 < raises["errors"] < 12
+    assert (masked["errors"], gives_up["errors"], gives_up["won"]) == (12, 0, 0)
+    assert f"step 2: KeyError: 'no such plan'; deal {raises['failures'][0]['deal']}" in err
+    assert "step 0: ValueError: played the masked action" in err
+    ends = [episode.end for episode in read_episodes("e.jsonl")]
+    assert ends[12:] == ["error"] * 12 + ["gave up"] * 12
+
+
+def test_the_ceiling_is_the_solvers(kabale, folder):
+    kabale("solve kabale --games 60 --jobs 1 --winnable won.txt")
+    kabale("benchmark kabale --agent ppo --games 60 --jobs 1 --ceiling --seconds 10 --json a.json")
+    kabale("benchmark kabale --agent ppo --deals won.txt --jobs 1 --json b.json")
+    (on_all,), (on_winnable,) = read_results("a.json"), read_results("b.json")
+    assert 0 < on_all["share_of_winnable"] == on_winnable["win_rate"] < 1
+
+
+def test_under_a_pass_limit_ppo_is_left_out_with_a_reason(kabale):
+    shown = kabale("benchmark klondike --passes 1 --games 5 --jobs 1")
+    assert "kabale train klondike --draw 3 --passes 1" in shown.err
+    assert "heuristic" in shown.out
+
+
+def test_a_killed_workers_chunk_is_run_again(kabale, user_agents):
+    (user_agents / "die once").touch()
+    kabale("benchmark kabale --agent user_agents:Troubled --games 200 --jobs 2 --json a.json")
+    kabale("benchmark kabale --agent user_agents:first_legal --games 200 --jobs 1 --json b.json")
+    assert count_lines("games") == 210
+    assert read_results("a.json")[0] | {"agent": ""} == read_results("b.json")[0] | {"agent": ""}
+
+
+def test_a_chunk_that_always_kills_its_worker_stops_the_run(kabale, user_agents, monkeypatch):
+    monkeypatch.setattr("kabale_training.scoring.workers.RETRIES", 1)
+    line = "benchmark kabale --agent user_agents:always_dies --games 51 --jobs 2"
+    assert "workers died 2 times" in kabale(line, status=1).err
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_resume_goes_on_from_the_finished_chunks(kabale, user_agents, stop):
+    line = "benchmark kabale --agent user_agents:Troubled --games 120 --jobs 1 --json r.json"
+    (user_agents / "hang").touch()
+    process = start(line)
+    wait_for((user_agents / "hanging").exists, process)
+    process.send_signal(stop)
+    assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == {signal.SIGINT: 130, signal.SIGKILL: -9}[stop]
+    (user_agents / "hang").unlink()
+    with (user_agents / "r.json.partial").open("a") as journal:
+        journal.write('{"chunk": [0, 50], "res')
+
+    assert "has seed = 0, not 1" in kabale(f"{line} --resume --seed 1", status=2).err
+    kabale(f"{line} --resume")
+    assert count_lines("games") == 60 + 70
+    resumed = read_results("r.json")
+    kabale(line)
+    assert read_results("r.json") == resumed
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("benchmark spider", "unknown game 'spider'"),
+        ("benchmark kabale --draw 2", "draw must be 1 or 3"),
+        ("benchmark kabale --passes 0", "passes"),
+        ("benchmark kabale --games 0", "--games"),
+        ("benchmark kabale --seed -1", "--seed"),
+        ("benchmark kabale --agent nobody", "unknown agent"),
+        ("benchmark kabale --agent .", "not a training run's folder"),
+        ("benchmark kabale --deals missing.txt", "cannot read missing.txt"),
+        ("benchmark kabale --deals deals.txt --games 3", "not both"),
+        ("benchmark kabale --deals deals.txt --json deals.txt", "named twice"),
+        ("benchmark kabale --json deals.txt/r.json", "cannot write"),
+        ("benchmark kabale --ray nowhere", "a Ray address is"),
+        ("benchmark kabale --colour", "--colour"),
+        ("solve klondike --seconds 0", "--seconds"),
+        ("render deals.txt --out a.gif", "deals.txt, line 1"),
+        ("render deals.txt --out a.mp4", "--out must end in"),
+        ("deals kabale --format pysol", "only Klondike"),
+        ("dataset kabale --id ../up", "a dataset id"),
+        ("play kabale", "needs a terminal"),
+        ("train kabale --out run --minutes 1 --steps 5", "not both"),
+        ("train kabale --out run --device abacus", "cannot use device"),
+        ("train kabale --out run --resume", "no run to resume"),
+        ("train kabale --out .", "not empty"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_writes_nothing(kabale, folder, line, cause):
+    (folder / "deals.txt").write_text(shuffled(0))
+    assert cause in kabale(line, status=2).err
+    assert [path.name for path in folder.glob("[!.]*")] == ["deals.txt"]

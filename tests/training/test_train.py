@@ -1,0 +1,186 @@
+import csv
+import json
+import signal
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from sb3_contrib import MaskablePPO
+
+from helpers import GAMES, count_lines, make, read_results, shuffled, start, wait_for
+from kabale_agents.rows import RowMaker
+from kabale_agents.weights import load_arrays
+from kabale_env.sb3 import PatienceVecEnv
+from kabale_training.policy import MoveScoringPolicy
+from kabale_training.ppo.settings import Settings, read_settings
+from kabale_training.remembered_rows import RememberedRows
+
+SMALL = "envs = 32\nrollout_steps = 16\nbatch_size = 128\nvalidation_games = 20\nthreads = 1\n"
+
+
+@pytest.fixture
+def small(folder):
+    """Flags for a run with tiny rollouts."""
+    (folder / "small.toml").write_text(SMALL + "validations = 2\n")
+    return "--config small.toml"
+
+
+def same_weights(first, second):
+    (_, one), (_, other) = load_arrays(first), load_arrays(second)
+    return all(np.array_equal(one[name], other[name]) for name in one)
+
+
+def test_a_short_run_beats_random_and_its_own_start(kabale, folder):
+    (folder / "quick.toml").write_text("envs = 128\nbatch_size = 512\nvalidation_games = 300\n")
+    kabale("train klondike --steps 100000 --threads 1 --config quick.toml --out run")
+    kabale("benchmark klondike --agent random --agent run --games 500 --jobs 1 --json r.json")
+    random, trained = read_results("r.json")
+    assert trained["win_rate_ci95"][0] > random["win_rate_ci95"][1] + 0.15
+
+    with (folder / "run/progress.csv").open() as file:
+        history = list(csv.DictReader(file))
+    assert history[0].keys() >= {"games", "won", "mean_foundation", "mean_face_down"}
+    best = max(reversed(history), key=lambda point: int(point["won"]))
+    assert float(best["win_rate"]) > float(history[0]["win_rate"]) + 0.1
+    assert load_arrays(folder / "run/best.npz")[0]["steps"] == int(best["steps"])
+    assert "torch" in json.loads((folder / "run/run.json").read_text())["versions"]
+    assert read_settings(folder / "run/settings.toml")["envs"] == 128
+    assert any((folder / "run/tensorboard").glob("events.*"))
+    Image.open(folder / "run/learning-curve.png").verify()
+    assert "not for Kabale-v0" in kabale("benchmark kabale --agent run", status=2).err
+
+
+@pytest.mark.parametrize("flags", ["", "--policy mlp", "--passes 2"])
+def test_the_same_seed_and_steps_give_the_same_weights(kabale, folder, small, flags):
+    for name, seed in (("a", 3), ("b", 3), ("c", 4)):
+        kabale(f"train kabale {small} {flags} --steps 1024 --seed {seed} --out {name}")
+    assert same_weights(folder / "a/last.npz", folder / "b/last.npz")
+    assert not same_weights(folder / "a/last.npz", folder / "c/last.npz")
+    rules = flags if "passes" in flags else ""
+    kabale(f"benchmark kabale {rules} --agent a --games 5 --jobs 1")
+
+
+def test_a_run_is_never_overwritten_unasked(kabale, folder, small):
+    line = f"train kabale {small} --steps 512 --out run"
+    kabale(line)
+    before = (folder / "run/last.npz").read_bytes()
+    (folder / "run/notes.txt").write_text("mine")
+    assert "--overwrite" in kabale(line, status=2).err
+    assert "has draw = 3, not 1" in kabale(f"{line} --resume --draw 1", status=2).err
+    kabale(f"{line} --overwrite --deals missing.txt", status=2)
+    assert (folder / "run/last.npz").read_bytes() == before
+    kabale(f"{line} --overwrite --seed 1")
+    assert (folder / "run/last.npz").read_bytes() != before
+    assert (folder / "run/notes.txt").exists()
+    (folder / "run/checkpoint.npz").write_bytes(before[:100])
+    assert "damaged" in kabale("train kabale --out run --resume", status=2).err
+
+
+def test_a_run_keeps_its_own_copy_of_the_deals(kabale, folder, small):
+    (folder / "mine.txt").write_text(shuffled(0))
+    kabale(f"train kabale {small} --steps 512 --deals mine.txt --out run")
+    kabale(f"train kabale {small} --steps 512 --out other")
+    assert not same_weights(folder / "run/last.npz", folder / "other/last.npz")
+    (folder / "mine.txt").unlink()
+    kabale("train kabale --out run --resume --steps 1024")
+    assert load_arrays(folder / "run/last.npz")[0]["steps"] == 1024
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_goes_on(kabale, folder, stop):
+    (folder / "long.toml").write_text(SMALL + "validations = 1000\n")
+    process = start("train kabale --config long.toml --steps 1000000 --out run")
+    wait_for(lambda: count_lines("run/progress.csv") > 2, process)
+    process.send_signal(stop)
+    assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == {signal.SIGINT: 130, signal.SIGKILL: -9}[stop]
+
+    before = load_arrays(folder / "run/checkpoint.npz")[0]
+    kabale(f"train kabale --out run --resume --steps {before['steps'] + 512}")
+    after, arrays = load_arrays(folder / "run/checkpoint.npz")
+    assert after["history"][: len(before["history"])] == before["history"]
+    assert after["steps"] == before["steps"] + 512
+    assert arrays["optimiser/0/step"] == after["steps"] // 128
+
+
+@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("policy", [MoveScoringPolicy, "MlpPolicy"])
+@pytest.mark.parametrize("is_native", [True, False])
+def test_policies_work_in_a_users_own_script(tmp_path, game, policy, is_native):
+    env = PatienceVecEnv(game, 4, illegal="raise") if is_native else make(game, illegal="raise")
+    model = MaskablePPO(policy, env, n_steps=16, batch_size=16, n_epochs=2, seed=0).learn(64)
+    model.save(tmp_path / "model")
+    loaded, env = MaskablePPO.load(tmp_path / "model"), make(game, illegal="raise")
+    observation, _ = env.reset(seed=0)
+    for _ in range(10):
+        masks = env.get_wrapper_attr("action_masks")()
+        action, _ = model.predict(observation, action_masks=masks, deterministic=True)
+        assert action == loaded.predict(observation, action_masks=masks, deterministic=True)[0]
+        observation, *_ = env.step(action)
+
+
+def test_remembered_rows_are_the_computed_ones(monkeypatch):
+    env = PatienceVecEnv("klondike", 50, stock="direct")
+    maker = RowMaker(env.game)
+    remembered, batches = RememberedRows(maker), []
+    for _ in range(3):
+        batches.append((env.game.as_records(env.reset()), env.action_masks()))
+    observations, masks = (np.concatenate(parts) for parts in zip(*batches, strict=True))
+    for batch in batches[:2]:
+        remembered.make(*batch)
+    for known in (150, 100):
+        some = np.random.default_rng(0).permutation(known)[:70]
+        expected = maker.rows(observations[some], masks[some])
+        if known == 100:
+            monkeypatch.setattr(maker, "rows", None)
+        np.testing.assert_equal(remembered.find(observations[some], masks[some]), expected)
+
+
+SETTINGS = st.fixed_dictionaries(
+    {"game": st.sampled_from(GAMES), "steps": st.integers(1, 10**12)},
+    optional={
+        "draw": st.sampled_from([1, 3]),
+        "passes": st.integers(1, 127),
+        "hidden": st.lists(st.integers(1, 512), min_size=1, max_size=3),
+        "gamma": st.floats(0, 1),
+        "learning_rate": st.floats(1e-9, 1),
+    },
+).map(Settings.checked)
+
+
+@given(SETTINGS, st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), st.sampled_from(["\n", "\r\n"]))
+def test_settings_survive_editors(tmp_path_factory, settings, encoding, newline):
+    path = tmp_path_factory.getbasetemp() / "typed.toml"
+    text = "My first run\n\n# a comment\n" + settings.to_toml().replace("gae_lambda", "GAE-Lambda")
+    path.write_text(text, encoding, newline=newline)
+    assert Settings.checked(read_settings(path)) == settings
+
+
+@given(SETTINGS, st.integers(0, 400), st.text('=[]"\n#.-x9 ', max_size=2))
+def test_mutated_settings_are_read_as_written_or_refused(tmp_path_factory, settings, place, junk):
+    path, text = tmp_path_factory.getbasetemp() / "mutated.toml", settings.to_toml()
+    path.write_text(text[:place] + junk + text[place + 1 :])
+    try:
+        values = read_settings(path)
+    except ValueError as error:
+        values = {}
+        assert str(error).startswith(str(path))  # noqa: PT017
+    assert sum(value != getattr(settings, name) for name, value in values.items()) <= 1
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("learning_rat = 0.1", "unknown setting 'learning_rat'"),
+        ("gamma = 2", "gamma must be a number from 0 to 1"),
+        ("steps: 5", "line 1"),
+        ("format = 2", "format 2"),
+        ("", "no setting"),
+    ],
+)
+def test_a_bad_setting_is_named(kabale, folder, text, cause):
+    (folder / "bad.toml").write_text(text)
+    assert cause in kabale("train kabale --out run --config bad.toml", status=2).err
+    assert not (folder / "run").exists()

@@ -1,0 +1,53 @@
+"""The `kabale` command."""
+
+import os
+import sys
+
+import typer
+
+from kabale_env.extras import MissingExtraError
+from kabale_training.cli import benchmark, dataset, deals, play, render, solve, train
+from kabale_training.cli.common import INTERRUPTED, say
+from kabale_training.scoring.workers import WorkerError
+
+app = typer.Typer(
+    help="Train, score and watch agents that play Kabale (Osmosis) and Klondike.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _command in (
+    benchmark.benchmark,
+    train.train,
+    solve.solve,
+    render.render,
+    play.play,
+    deals.deals,
+    dataset.dataset,
+):
+    app.command()(_command)
+
+
+def run(arguments: list[str]) -> int:
+    """The exit status of a command. A user's mistake gives one line on stderr, and status 2."""
+    try:
+        return int(app(arguments or ["--help"], "kabale", standalone_mode=False) or 0)
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as head, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (ValueError, OSError, MissingExtraError, WorkerError) as error:
+        message, status = str(error), 1 if isinstance(error, WorkerError) else 2
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # Typer does not export its usage errors' base
+            raise
+        message, status = error.format_message(), 2
+    say(f"kabale: {message}")
+    return status
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))

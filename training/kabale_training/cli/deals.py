@@ -1,0 +1,55 @@
+"""`kabale deals`."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from kabale_env.cards import deal_line
+from kabale_env.deals.files import write_deals
+from kabale_env.deals.formats import WRITERS
+from kabale_env.deals.names import parse_deal
+from kabale_env.position import Position
+from kabale_env.rendering.text import write_table
+from kabale_training.cli import common
+from kabale_training.scoring.deals import Deals
+
+_CHUNK = 10_000
+
+
+def deals(
+    game: common.GameName,
+    games: Annotated[int | None, Option(min=1, help="Deals to generate. [default: 1]")] = None,
+    file: Annotated[Path | None, Option("--deals", help="Convert or show this file.")] = None,
+    seed: common.Seed = "0",
+    file_format: Annotated[str, Option("--format", help=f"{', '.join(WRITERS)}.")] = "lines",
+    out: Annotated[Path | None, Option(help="Write to this file. [default: print]")] = None,
+    show: Annotated[
+        bool, Option("--show", help="Print each deal as a table of open cards.")
+    ] = False,
+) -> None:
+    """Generate the benchmark's deals, or convert or show a deal file."""
+    game, _ = common.rules_of(game, 3, None)
+    if file_format not in WRITERS:
+        raise ValueError(f"--format must be one of {', '.join(WRITERS)}, not {file_format!r}")
+    if file_format != "lines" and game != "klondike":
+        raise ValueError(f"the {file_format} format holds only Klondike deals")
+    source = common.deals_of(game, games or (None if file else 1), file, seed)
+    if seed == "random" and not file:
+        common.say(f"seed {source.about['seed']}")
+    if out:
+        write_deals(out, _lines(source), file_format)
+    if show:
+        for number, line in enumerate(_lines(source), 1):
+            table = Position(game, line).table(reveal=True)
+            print(f"Deal {number}\n{write_table(table, sys.stdout.isatty())}\n")
+    elif not out:
+        for line in _lines(source):
+            print(WRITERS[file_format](parse_deal(line)))
+
+
+def _lines(source: Deals) -> Iterator[str]:
+    for first in range(0, source.count, _CHUNK):
+        yield from map(deal_line, source.take(first, _CHUNK).tolist())

@@ -1,0 +1,47 @@
+"""`kabale play`."""
+
+import sys
+from itertools import count
+from typing import Annotated
+
+from typer import Option
+
+from kabale_env.cards import deal_line
+from kabale_env.extras import needs_extra
+from kabale_training.cli import common
+from kabale_training.scoring.deals import ResetDeals
+
+_ENDLESS = 10**9
+
+
+def play(
+    game: common.GameName,
+    draw: Annotated[int | None, Option(help="Turn 1 or 3 cards. [default: as last time]")] = None,
+    passes: common.Passes = None,
+    deals: common.DealFile = None,
+    seed: Annotated[str | None, Option(help="Start on the deal of reset(seed=SEED).")] = None,
+    agent: Annotated[str | None, Option(help="The agent for hints and watching.")] = None,
+) -> None:
+    """Play in the terminal. --passes, --deals and --seed start a new game."""
+    with needs_extra("play"):
+        from platformdirs import user_data_path
+
+        from kabale_agents.human.app import PlayApp
+    from kabale_agents.human.storage import Storage
+    from kabale_agents.loading import load_agent
+
+    game, options = common.rules_of(game, 3 if draw is None else draw, passes)
+    if agent:
+        load_agent(agent, game, options)
+    source = common.deals_of(game, None if deals else _ENDLESS, deals, seed or "random", ResetDeals)
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise ValueError("kabale play needs a terminal")
+    lines = (deal_line(source.take(number % source.count, 1)[0]) for number in count())
+
+    app = PlayApp(game, Storage(user_data_path("kabale", appauthor=False)), lines, passes)
+    if app.is_resumed and (passes or deals or seed):
+        app.deal_again()
+    if draw:
+        app.set_draw(draw)
+    app.preferences.agent = agent or app.preferences.agent
+    app.run()

@@ -1,0 +1,17 @@
+// Text enters the page only through append(), which never parses it.
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node[name] = value;
+    else node.setAttribute(name, value);
+  }
+  node.append(...children);
+  return node;
+}
+
+const html = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+const byId = (id) => document.getElementById(id);
+const range = (length) => [...Array(length).keys()];
+const GREEN = "#1f7a4d", BLUE = "#27488c", RED = "#c8202f", INK = "#1c2128";

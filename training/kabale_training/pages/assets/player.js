@@ -1,0 +1,147 @@
+// One game's replay: table, controls, chart, decision and move list.
+const MOVE_MS = 550, TURN_MS = 160;
+
+class Player {
+  constructor(game, showsAll) {
+    Object.assign(this, { game, showsAll, step: 0, timer: null, positions: positionsOf(game) });
+    this.last = game.steps.length - 1;
+    this.node = byId("player").content.firstElementChild.cloneNode(true);
+    const about = [game.rules, game.end, ...(game.knowsAll ? ["knew every card"] : []), ...game.marks];
+    this.part("h2").append(`#${game.index} ${game.agent} `, html("small", {}, about.join(" · ")));
+    this.part(".back").onclick = () => this.seek(this.step - 1);
+    this.part(".forward").onclick = () => this.seek(this.step + 1);
+    this.part(".play").onclick = () => this.toggle();
+    fill(this.part(".slider"), { max: this.last, oninput: (event) => this.seek(+event.target.value) }, []);
+    this.part(".decision").hidden = !game.steps.some((step) => step.r || "v" in step);
+    this.addAnalysis();
+    this.addMoves();
+    this.addChart();
+  }
+
+  part(selector) {
+    return this.node.querySelector(selector);
+  }
+
+  isTurn(step) {
+    return step >= 0 && step < this.last && !this.game.steps[step].t;
+  }
+
+  addAnalysis() {
+    const analysis = this.game.analysis;
+    this.blunder = analysis?.finding === "lost by a move" ? analysis.step : null;
+    if (!analysis) return;
+    const box = fill(this.part(".analysis"), {}, [analysis.words]);
+    box.hidden = false;
+    if (analysis.step !== null)
+      box.append(html("button", { onclick: () => this.seek(analysis.step) }, "Go there"));
+  }
+
+  addMoves() {
+    this.entries = [];
+    const folds = (step) => this.isTurn(step) && step !== this.blunder;
+    for (let first = 0, end = 1; first < this.last; first = end++) {
+      while (folds(first) && folds(end)) end++;
+      const count = end - first, target = end;
+      const words = this.game.steps[first].t ?? `turn the hand${count > 1 ? ` ${count} times` : ""}`;
+      const kind = first === this.blunder ? "blunder" : this.isTurn(first) ? "turns" : "";
+      const item = html("li", { class: kind, onclick: () => this.seek(target) },
+        html("span", { class: "quiet" }, count > 1 ? `${first + 1}–${end}` : `${end}`),
+        words, kind === "blunder" ? " ✗ lost here" : "");
+      this.entries.push({ first, end, item });
+      this.part(".moves").append(item);
+    }
+  }
+
+  addChart() {
+    const chart = this.part(".chart"), y = (cards) => 112 - (cards * 88) / 52;
+    this.x = (step) => 28 + (step * 592) / Math.max(this.last, 1);
+    const upright = (step, stroke) => svg("line", { x1: this.x(step), x2: this.x(step), y1: 22, y2: 114, stroke });
+    this.series = [
+      ["on the foundations", GREEN, (position) => position.foundations.flat().length],
+      ["face down", BLUE, (position) => sum(position.faceDown)],
+    ].map(([name, colour, count], index) => {
+      const counts = this.positions.map(count);
+      const points = counts.map((cards, step) => `${this.x(step)},${y(cards)}`).join(" ");
+      const legend = svg("text", { x: 28 + 200 * index, y: 13, fill: colour });
+      chart.append(legend, svg("polyline", { points, fill: "none", stroke: colour, "stroke-width": 2 }));
+      return { name, counts, legend };
+    });
+    for (const cards of [0, 26, 52])
+      chart.prepend(svg("line", { x1: 28, x2: 620, y1: y(cards), y2: y(cards), stroke: "#d9ded9" }),
+        svg("text", { x: 22, y: y(cards) + 4, "text-anchor": "end", fill: "#5d6861" }, `${cards}`));
+    if (this.blunder !== null) chart.append(upright(this.blunder + 1, RED));
+    chart.append((this.cursor = upright(0, INK)));
+    chart.onclick = (event) => {
+      const box = chart.getBoundingClientRect();
+      this.seek(Math.round(((((event.clientX - box.left) * 628) / box.width - 28) / 592) * this.last));
+    };
+  }
+
+  seek(step) {
+    this.pause();
+    this.show(step);
+  }
+
+  // To the next position, forwards or backwards, that is not amid a run of turns.
+  skip(direction) {
+    let step = this.step + direction;
+    while (this.isTurn(step) && this.isTurn(step - 1)) step += direction;
+    this.seek(step);
+  }
+
+  pause() {
+    clearTimeout(this.timer);
+    this.timer = null;
+    this.part(".play").textContent = "Play";
+  }
+
+  toggle() {
+    if (this.timer !== null) return this.pause();
+    const advance = (step) => {
+      this.show(step);
+      if (this.step === this.last) return this.pause();
+      this.timer = setTimeout(() => advance(step + 1), this.isTurn(step) ? TURN_MS : MOVE_MS);
+    };
+    this.part(".play").textContent = "Pause";
+    advance(this.step === this.last ? 0 : this.step + 1);
+  }
+
+  show(wanted = this.step) {
+    const { game } = this, step = (this.step = Math.max(0, Math.min(wanted, this.last)));
+    const position = this.positions[step], marks = {};
+    const cardOf = (action) => Math.floor(action / game.targets);
+    if (step > 0) marks[this.isTurn(step - 1) ? position.waste.at(-1) : cardOf(game.steps[step - 1].a)] = "moved";
+    if (game.analysis?.step === step) marks[cardOf(game.analysis.better)] = "better";
+    drawTable(this.part(".table"), game, position, game.knowsAll || this.showsAll(), marks);
+
+    this.part(".slider").value = step;
+    this.part(".step").textContent = `${step} / ${this.last}`;
+    fill(this.cursor, { x1: this.x(step), x2: this.x(step) }, []);
+    for (const { name, counts, legend } of this.series) legend.textContent = `━ ${name}: ${counts[step]}`;
+    const list = this.part(".moves");
+    for (const { first, end, item } of this.entries)
+      if (item.classList.toggle("current", first < step && step <= end))
+        list.scrollTop = item.offsetTop - list.clientHeight / 2;
+    this.showDecision();
+  }
+
+  // While an agent only turns towards a card, the decision that chose it stays in view.
+  showDecision() {
+    const { steps } = this.game, hasNote = (step) => steps[step].r || "v" in steps[step];
+    let made = this.step;
+    while (!hasNote(made) && this.isTurn(made - 1)) made--;
+    const box = this.part(".decision");
+    if (!hasNote(made) || this.step === this.last)
+      return box.replaceChildren(html("h3", {}, "Next move ", html("span", { class: "quiet" }, "no decision recorded")));
+    const { r: rows = [], v: value, a: played } = steps[made];
+    const scores = rows.map(([, , score]) => score);
+    const low = Math.min(0, ...scores), span = Math.max(1, ...scores) - low;
+    const when = made === this.step ? "Next move " : `Decided before step ${made + 1} `;
+    box.replaceChildren(
+      html("h3", {}, when, html("span", { class: "quiet value" }, value === undefined ? "" : `value ${value.toFixed(3)}`)),
+      ...rows.map(([action, name, score]) =>
+        html("div", { class: action === played ? "score played" : "score" }, html("span", {}, name),
+          html("div", { class: "bar", style: `width: ${(100 * (score - low)) / span}%` }),
+          html("span", {}, score.toFixed(3)))));
+  }
+}

@@ -1,0 +1,167 @@
+"""The MaskablePPO model of a run, and its weights as plain arrays."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from kabale_agents.direct import thinking_options
+from kabale_agents.network import Layer
+from kabale_env.deals.files import read_deals
+from kabale_env.extras import needs_extra
+from kabale_env.jit import Array
+from kabale_training.ppo.settings import Settings
+
+with needs_extra("train"):
+    import torch
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3.common.callbacks import BaseCallback
+    from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+    from stable_baselines3.common.vec_env import VecEnvWrapper
+    from torch import Tensor, nn
+
+    from kabale_env.sb3 import PatienceVecEnv
+    from kabale_training.policy import MoveScoringPolicy
+
+
+class TurnUpReward(VecEnvWrapper):
+    """Adds `weight`, spread over the face-down cards, to the reward for a win."""
+
+    def __init__(self, games: PatienceVecEnv) -> None:
+        super().__init__(games)
+        self.weight = 0.0
+        self._game = games.game
+
+    def _face_down(self, observations: Array) -> Array:
+        counts: Array = self._game.planes(observations)["pile_face_down"].sum(axis=-1)
+        return counts
+
+    def reset(self) -> Array:
+        observations = np.asarray(self.venv.reset())
+        self._before = self._face_down(observations)
+        self._at_start = self._before[0]
+        return observations
+
+    def step_wait(self) -> Any:
+        observations, rewards, dones, infos = self.venv.step_wait()
+        turned_up = self._before - [info["face_down"] for info in infos]
+        self._before = self._face_down(np.asarray(observations))
+        rewards += self.weight * turned_up / self._at_start
+        return observations, rewards, dones, infos
+
+
+class ThreadsInTurn(BaseCallback):
+    """Leaves the cores to the features during a rollout, since torch's idle threads spin."""
+
+    def __init__(self, threads: int) -> None:
+        super().__init__()
+        self._threads = threads
+
+    def _on_rollout_start(self) -> None:
+        torch.set_num_threads(1)
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_rollout_end(self) -> None:
+        torch.set_num_threads(self._threads)
+
+
+class _ScaledObservation(BaseFeaturesExtractor):
+    """Divides each number by its upper bound, for the plain MLP."""
+
+    scale: Tensor
+
+    def __init__(self, space: gym.spaces.Box) -> None:
+        super().__init__(space, len(space.high))
+        self.register_buffer("scale", torch.as_tensor(1 / space.high, dtype=torch.float32))
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return observations * self.scale
+
+
+def check_device(name: str) -> None:
+    try:
+        if name != "auto":
+            torch.zeros(1, device=name).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(f"cannot use device {name!r}: {str(error).splitlines()[0]}") from None
+
+
+def new_model(
+    settings: Settings, seed: int, threads: int, learning_rate: Callable[[], float]
+) -> tuple[MaskablePPO, TurnUpReward]:
+    options = thinking_options(settings.options())
+    deals = read_deals(settings.deals, settings.game) if settings.deals else None
+    games = TurnUpReward(
+        PatienceVecEnv(settings.game, settings.envs, deals=deals, reward="win", **options)
+    )
+    policy: Any = MoveScoringPolicy
+    extras: dict[str, Any] = {
+        "env_options": options,
+        "lookahead": settings.lookahead,
+        "threads": threads,
+    }
+    if settings.policy == "mlp":
+        policy, extras = "MlpPolicy", {"features_extractor_class": _ScaledObservation}
+    model = MaskablePPO(
+        policy,
+        games,
+        learning_rate=lambda _: learning_rate(),
+        n_steps=settings.rollout_steps,
+        batch_size=settings.batch_size,
+        n_epochs=settings.epochs,
+        gamma=settings.gamma,
+        gae_lambda=settings.gae_lambda,
+        vf_coef=settings.value_weight,
+        policy_kwargs={"net_arch": list(settings.hidden), **extras},
+        seed=seed % 2**32,
+        device=settings.device,
+    )
+    games.seed(seed)
+    return model, games
+
+
+def _layers(modules: Iterable[nn.Module], scale: Tensor | None = None) -> list[Layer]:
+    linear = [module for module in modules if isinstance(module, nn.Linear)]
+    weights = [module.weight.detach() for module in linear]
+    if scale is not None:
+        weights[0] = weights[0] * scale
+    return [
+        (weight.cpu().numpy().T.copy(), module.bias.detach().cpu().numpy().copy())
+        for weight, module in zip(weights, linear, strict=True)
+    ]
+
+
+def networks_of(model: MaskablePPO) -> dict[str, list[Layer]]:
+    policy: Any = model.policy
+    if isinstance(policy, MoveScoringPolicy):
+        return {"scorer": _layers(policy.scorer)}
+    scale = policy.features_extractor.scale
+    return {
+        "actor": _layers([*policy.mlp_extractor.policy_net, policy.action_net], scale),
+        "critic": _layers([*policy.mlp_extractor.value_net, policy.value_net], scale),
+    }
+
+
+def training_state(model: MaskablePPO) -> dict[str, Array]:
+    """The parameters and the optimiser's moments."""
+    tensors = {f"policy/{name}": value for name, value in model.policy.state_dict().items()}
+    for index, moments in model.policy.optimizer.state_dict()["state"].items():
+        tensors |= {f"optimiser/{index}/{name}": value for name, value in moments.items()}
+    return {name: value.cpu().numpy() for name, value in tensors.items()}
+
+
+def restore_training_state(model: MaskablePPO, arrays: dict[str, Array]) -> None:
+    parameters = {}
+    optimiser = model.policy.optimizer.state_dict()
+    for key, array in arrays.items():
+        part, _, name = key.partition("/")
+        if part == "policy":
+            parameters[name] = torch.as_tensor(array)
+        else:
+            index, _, name = name.partition("/")
+            optimiser["state"].setdefault(int(index), {})[name] = torch.as_tensor(array)
+    model.policy.load_state_dict(parameters)
+    model.policy.optimizer.load_state_dict(optimiser)

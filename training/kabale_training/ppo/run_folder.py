@@ -1,0 +1,101 @@
+"""A training run's folder."""
+
+import csv
+import dataclasses
+import importlib.metadata
+import json
+import platform
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kabale_agents.weights import BEST_WEIGHTS
+from kabale_env.deals.files import read_deals, write_deals
+from kabale_env.files import replacing, write_text
+from kabale_env.registry import find_game
+from kabale_training.ppo.settings import FORMAT, Settings, read_settings
+
+_PACKAGES = ("kabale", "gymnasium", "numba", "numpy", "torch", "stable-baselines3", "sb3-contrib")
+_MAY_CHANGE_ON_RESUME = ("minutes", "steps", "device", "threads")
+
+
+class Validation(NamedTuple):
+    steps: int
+    seconds: float
+    games: int
+    won: int
+    win_rate: float
+    mean_foundation: float
+    mean_face_down: float
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.settings = path / "settings.toml"
+        self.about = path / "run.json"
+        self.deals = path / "deals.txt"
+        self.checkpoint = path / "checkpoint.npz"
+        self.best = path / BEST_WEIGHTS
+        self.last = path / "last.npz"
+        self.progress = path / "progress.csv"
+        self.curve = path / "learning-curve.png"
+        self.tensorboard = path / "tensorboard"
+
+    def check_is_free(self, overwrite: bool) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise ValueError(f"{self.path} is a file, not a folder")
+        if not overwrite and any(not path.name.endswith(".tmp") for path in self.path.glob("*")):
+            raise ValueError(
+                f"{self.path} is not empty: add --resume to go on with its run, or --overwrite"
+            )
+
+    def create(self, settings: Settings, command: str) -> None:
+        """Start a run, removing the files of an earlier one and no others."""
+        if settings.deals:
+            write_deals(self.deals, read_deals(settings.deals, settings.game))
+        for file in (self.checkpoint, self.best, self.last, self.progress, self.curve):
+            file.unlink(missing_ok=True)
+        shutil.rmtree(self.tensorboard, ignore_errors=True)
+        self.save_settings(settings)
+        about = {
+            "format": FORMAT,
+            "env": find_game(settings.game).env_id,
+            "command": command,
+            "seed": settings.seed,
+            "python": platform.python_version(),
+            "versions": {name: importlib.metadata.version(name) for name in _PACKAGES},
+        }
+        write_text(self.about, json.dumps(about, indent=2) + "\n")
+
+    def save_settings(self, settings: Settings) -> None:
+        own_deals = self.deals.name if settings.deals else None
+        write_text(self.settings, dataclasses.replace(settings, deals=own_deals).to_toml())
+
+    def resumed_settings(self, given: Mapping[str, Any]) -> Settings:
+        """The run's settings, with a new length or device if one is given."""
+        if not self.settings.exists():
+            raise ValueError(f"{self.path} holds no run to resume")
+        saved = read_settings(self.settings)
+        before, changes = Settings.checked(saved), dict(given)
+        if "deals" in changes and before.deals:
+            new, old = (read_deals(path, before.game) for path in (changes["deals"], before.deals))
+            changes["deals"] = before.deals if list(new) == list(old) else changes["deals"]
+        after = Settings.checked(overridden(saved, changes))
+        for name, value in after.given().items():
+            if name not in _MAY_CHANGE_ON_RESUME and value != getattr(before, name):
+                raise ValueError(
+                    f"the run in {self.path} has {name} = {getattr(before, name)}, not {value}"
+                )
+        return after
+
+    def save_history(self, history: Sequence[Validation]) -> None:
+        with replacing(self.progress) as file:
+            csv.writer(file, lineterminator="\n").writerows([Validation._fields, *history])
+
+
+def overridden(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A length in `changes` replaces one in `values`, whichever unit each is in."""
+    lengths = {"minutes", "steps"} if {"minutes", "steps"} & set(changes) else set()
+    return {name: value for name, value in values.items() if name not in lengths} | dict(changes)
