@@ -1,0 +1,30 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+DEMO := runs/demo
+
+.PHONY: demo test lint
+
+demo: $(VENV)/has-train
+	$(BIN)/kabale train klondike --minutes 1 --out $(DEMO) --overwrite
+	$(BIN)/kabale benchmark klondike --agent random --agent greedy --agent heuristic --agent ppo \
+		--agent $(DEMO)
+	$(BIN)/kabale benchmark klondike --agent $(DEMO) --games 1 --episodes $(DEMO)/game.jsonl >/dev/null
+	$(BIN)/kabale render $(DEMO)/game.jsonl --out $(DEMO)/game.gif
+
+test: $(VENV)/has-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: $(VENV)/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+# A stamp for each extra that is installed.
+$(VENV)/has-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	touch $@

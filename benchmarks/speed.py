@@ -1,0 +1,127 @@
+"""Measure the environments beside their peers: Klondike, random legal play.
+
+Needs the `speed` extra, Linux, and a machine with nothing else to do. Every figure includes the
+choice of a random legal action, the observation and the mask.
+"""
+
+import os
+import random
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+
+import gymnasium as gym
+import numpy as np
+import pyspiel
+from open_spiel.python.observation import make_observation
+
+from kabale_agents.random_agent import RandomAgent
+
+KLONDIKE = "kabale_env:Klondike-v0"
+ROUNDS = 9
+Runner = Callable[[], int]  # plays for a moment and returns the number of steps
+
+FIRST_STEP = f"""
+import time
+began = time.perf_counter()
+import gymnasium as gym
+env = gym.make("{KLONDIKE}")
+env.reset(seed=0)
+env.step(156)
+print(time.perf_counter() - began)
+"""
+
+
+def open_spiel() -> Runner:
+    game = pyspiel.load_game("solitaire")
+    observation = make_observation(game)
+
+    def run() -> int:
+        steps = 0
+        while steps < 20_000:
+            state = game.new_initial_state()
+            while not state.is_terminal():
+                if not state.is_chance_node():
+                    observation.set_from(state, 0)
+                    state.legal_actions_mask()
+                    steps += 1
+                state.apply_action(random.choice(state.legal_actions()))
+        return steps
+
+    return run
+
+
+def single(env_id: str, choose: Callable[[dict[str, np.ndarray]], int]) -> Runner:
+    env = gym.make(env_id)
+
+    def run() -> int:
+        _, info = env.reset()
+        for _ in range(40_000):
+            _, _, terminated, truncated, info = env.step(choose(info))
+            if terminated or truncated:
+                _, info = env.reset()
+        return 40_000
+
+    return run
+
+
+def any_legal(info: dict[str, np.ndarray]) -> int:
+    legal = info["action_mask"].nonzero()[0]
+    return int(legal[int(random.random() * len(legal))])
+
+
+def vector(games: int, threads: int) -> Runner:
+    env = gym.make_vec(KLONDIKE, games, threads=threads)
+    player = RandomAgent("klondike")
+    player.threads = threads
+    observations, info = env.reset(seed=0)
+
+    def run() -> int:
+        nonlocal observations, info
+        batches = 3_000_000 // games
+        for _ in range(batches):
+            actions = player.act_batch(observations, info["action_mask"])
+            observations, _, _, _, info = env.step(actions)
+        return batches * games
+
+    return run
+
+
+def compare(title: str, ours: Runner, peer: Runner) -> None:
+    """Take turns, so that both meet the same noise, and report the medians."""
+    rates: tuple[list[float], list[float]] = ([], [])
+    for _ in range(1 + ROUNDS):
+        for runner, found in zip((ours, peer), rates, strict=True):
+            began = time.perf_counter()
+            found.append(runner() / (time.perf_counter() - began))
+    first, second = (statistics.median(found[1:]) for found in rates)
+    print(f"{title}: {first:,.0f} against {second:,.0f} steps a second, {first / second:.2f}x")
+
+
+def first_step(cache: str) -> float:
+    environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
+    command = [sys.executable, "-c", FIRST_STEP]
+    return float(subprocess.run(command, env=environment, capture_output=True, check=True).stdout)
+
+
+def main() -> None:
+    vector(65_536, 1)()
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(f"65,536 games side by side: {peak:.0f} MB for the whole process")
+    compare("two threads against one, 16,384 games", vector(16_384, 2), vector(16_384, 1))
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    compare("1,024 games against OpenSpiel", vector(1024, 1), open_spiel())
+    cart_pole = single("CartPole-v1", lambda _: random.getrandbits(1))
+    compare("gym.make against CartPole-v1", single(KLONDIKE, any_legal), cart_pole)
+    with tempfile.TemporaryDirectory() as cache:
+        print(f"import to first step, first ever: {first_step(cache):.1f} s")
+        later = statistics.median(first_step(cache) for _ in range(5))
+        print(f"import to first step, compiled before: {later:.2f} s")
+
+
+if __name__ == "__main__":
+    main()
