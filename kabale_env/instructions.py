@@ -18,6 +18,8 @@ _WINDOWS = (0, 52 - _LANES)
 _BYTES = ir.VectorType(ir.IntType(8), _LANES)
 _FLAGS = ir.VectorType(ir.IntType(1), _LANES)
 _WORD = ir.IntType(64)
+_FLOATS = ir.VectorType(ir.FloatType(), 8)
+ROW_LANES = 6 * _FLOATS.count  # six sums side by side hide the time that one addition takes
 
 
 def _pointer(
@@ -83,6 +85,38 @@ def bits_of(_typing: Any, source: Any) -> Any:
         return bits
 
     return numba.int64(source), emit
+
+
+@instruction
+def sum_rows(_typing: Any, sums: Any, table: Any, rows: Any, factors: Any) -> Any:
+    """Write the sum of `factors[i] * table[rows[i]]`, in that order, for rows of ROW_LANES floats.
+
+    The sums stay in registers, where Numba would store each one after each row.
+    """
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        written = _pointer(context, builder, sums, values[0], _FLOATS)
+        read = _pointer(context, builder, table, values[1], _FLOATS)
+        chosen = context.make_array(rows)(context, builder, values[2])
+        scales = context.make_array(factors)(context, builder, values[3])
+        parts = range(ROW_LANES // _FLOATS.count)
+        totals = [cgutils.alloca_once_value(builder, _FLOATS(None)) for _ in parts]
+        with cgutils.for_range(builder, chosen.nitems) as loop:
+            row, scale = (
+                builder.load(builder.gep(array.data, [loop.index])) for array in (chosen, scales)
+            )
+            first = builder.gep(read, [builder.mul(row, _WORD(len(parts)))])
+            factor = _FLOATS(None)
+            for lane in range(_FLOATS.count):
+                factor = builder.insert_element(factor, scale, _WORD(lane))
+            for part, total in enumerate(totals):
+                term = builder.fmul(factor, builder.load(builder.gep(first, [_WORD(part)]), align=4))
+                builder.store(builder.fadd(builder.load(total), term), total)
+        for part, total in enumerate(totals):
+            builder.store(builder.load(total), builder.gep(written, [_WORD(part)]), align=4)
+        return context.get_dummy_value()
+
+    return numba.void(sums, table, rows, factors), emit
 
 
 @instruction

@@ -18,6 +18,8 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 from numba.extending import intrinsic, overload, register_jitable
 from numpy.typing import NDArray
 
+from kabale_env.compilers import HelperCompiler, KernelCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 Array = NDArray[Any]
@@ -27,21 +29,22 @@ Float = Annotated[float, np.float32]
 
 # Without Numba's runtime, compiled code cannot allocate and pays for no reference counts.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_HELPER = {"pipeline_class": HelperCompiler, **_OPTIONS}
 
 
 def compiled(function: Function) -> Function:
     """Let compiled code call `function`. Python still calls the plain function."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return cast(Function, register_jitable(**_HELPER)(function))
 
 
 def inlined(function: Function) -> Function:
     """Like `compiled`, for a hot function that is too long for the compiler to inline unasked."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(forceinline=True, **_HELPER)(function))
 
 
 def kernel(function: Function) -> Function:
     """Compile an entry point for Python. It releases the GIL and checks no bounds."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     dispatcher._cache = _KernelCache(function)
     return cast(Function, dispatcher)
 
@@ -65,7 +68,7 @@ def implements(
         def choose(*arguments: Any) -> Function | None:
             return function if arguments[0] == wanted else None
 
-        overload(declaration, jit_options={"forceinline": inline, **_OPTIONS}, strict=False)(choose)
+        overload(declaration, jit_options={"forceinline": inline, **_HELPER}, strict=False)(choose)
         return function
 
     return register
@@ -90,6 +93,7 @@ def records(layout: type, count: int = 1) -> Array:
 def _sources_digest(package: str) -> str:
     """A hash of every compiled source that a kernel of `package` may call."""
     digest = hashlib.sha256(Path(__file__).read_bytes())
+    digest.update(Path(__file__).with_name("compilers.py").read_bytes())
     for name in sorted({package, "kabale_env"}):
         for path in sorted(Path(str(sys.modules[name].__file__)).parent.rglob("*.py")):
             source = path.read_bytes()

@@ -141,7 +141,7 @@ def _describe_effect(row: Row, state: State, puzzle: Puzzle, before: Node, after
     unseen = ALL_CARDS & ~puzzle.known
     turn_ups = after.heads & puzzle.covering & after.fitting
     old_turn_ups = after.heads & puzzle.covering & before.fitting
-    in_stock = state.stock_cards & puzzle.known
+    in_stock = puzzle.known_stock
     plays, old_plays = after.reach & after.fitting, before.reach & before.fitting
     row.turns_up = before.face_down - after.face_down
     row.turn_ups_ready = count_of(turn_ups)
@@ -160,7 +160,7 @@ def _describe_effect(row: Row, state: State, puzzle: Puzzle, before: Node, after
 @compiled
 def _describe_outlook(row: Row, state: State, puzzle: Puzzle, outlook: Outlook) -> None:
     unseen = ALL_CARDS & ~puzzle.known
-    stranded = state.stock_cards & puzzle.known & ~outlook.reached
+    stranded = puzzle.known_stock & ~outlook.reached
     row.most_turn_ups = (state.face_down - outlook.fewest_face_down) / 2
     row.heads_freed = count_of(outlook.moved) / 2
     row.hidden_under_freed = hidden_under_all(puzzle, outlook.moved) / 8

@@ -9,62 +9,83 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kabale_env.jit import Array, compiled, kernel
+from kabale_env.instructions import ROW_LANES, sum_rows
+from kabale_env.jit import Array, compiled, inlined, kernel
 from kabale_env.threads import Work, next_slice, share_out
 
 Layer = tuple[Array, Array]  # weights of the shape (inputs, outputs), and biases
+_CACHE_LINE = 64
 
 
 class Network(NamedTuple):
-    parameters: Array  # each layer's weights and then its biases, flat
+    table: Array  # for each layer, and each ROW_LANES of its units: the biases, then the weights
     widths: Array
     uses_tanh: bool  # between the layers; otherwise ReLU
-    scratch: Array
+    scratch: Array  # a layer's outputs, and the factors of the rows that count
+    rows: Array
 
 
 def new_network(layers: Sequence[Layer], uses_tanh: bool = False) -> Network:
     widths = [len(layers[0][0]), *(len(biases) for _, biases in layers)]
-    parameters = np.concatenate([array.ravel() for layer in layers for array in layer])
-    scratch = np.zeros((2, max(widths)), np.float32)
-    return Network(parameters.astype(np.float32), np.array(widths), uses_tanh, scratch)
+    blocks = []
+    for weights, biases in layers:
+        padded = np.zeros((1 + len(weights), len(biases) + -len(biases) % ROW_LANES), np.float32)
+        padded[0, : len(biases)], padded[1:, : len(biases)] = biases, weights
+        blocks += np.hsplit(padded, padded.shape[1] // ROW_LANES)
+    room = max(widths) + ROW_LANES
+    scratch, rows = np.zeros((2, room), np.float32), np.zeros(room, np.int64)
+    return Network(_aligned(np.concatenate(blocks)), np.array(widths), uses_tanh, scratch, rows)
+
+
+def _aligned(table: Array) -> Array:
+    """A copy that starts on a cache line, so that no vector is loaded from two."""
+    memory = np.empty(table.nbytes + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    copy = memory[start : start + table.nbytes].view(table.dtype).reshape(table.shape)
+    copy[:] = table
+    return copy
 
 
 def run_network(network: Network, inputs: Array, threads: int = 1) -> Array:
     outputs = np.empty((len(inputs), network.widths[-1]), np.float32)
-    copies = [network._replace(scratch=np.empty_like(network.scratch)) for _ in range(threads)]
+    copies = [
+        network._replace(scratch=network.scratch.copy(), rows=network.rows.copy())
+        for _ in range(threads)
+    ]
     share_out(_forward_rows, threads, len(inputs), inputs, outputs, own=copies)
     return outputs
 
 
-@compiled
-def _dense(parameters: Array, inputs: Array, outputs: Array) -> None:
-    width = len(outputs)
-    biases = parameters[len(inputs) * width :]
-    for unit in range(width):
-        outputs[unit] = biases[unit]
+@inlined
+def _list_rows(inputs: Array, rows: Array, factors: Array) -> int:
+    """List the bias and the inputs that are not zero, as most features and ReLU units are."""
+    rows[0], factors[0], count = 0, 1, np.uint64(1)
     for index in range(len(inputs)):
         value = inputs[index]
-        if value != 0:  # most features, and half of all ReLU units, are zero
-            weights = parameters[index * width :]
-            for unit in range(width):
-                outputs[unit] += value * weights[unit]
+        rows[count], factors[count] = index + 1, value
+        count += np.uint64(value != 0)  # a branch would be mispredicted
+    return int(np.int64(count))
 
 
 @compiled
 def forward(network: Network, inputs: Array, outputs: Array) -> None:
-    start, layers = 0, len(network.widths) - 1
-    for layer in range(layers - 1):
-        hidden = network.scratch[layer % 2][: network.widths[layer + 1]]
-        _dense(network.parameters[start:], inputs, hidden)
-        start += (len(inputs) + 1) * len(hidden)
-        if network.uses_tanh:
-            for unit in range(len(hidden)):
-                hidden[unit] = math.tanh(hidden[unit])
+    units, factors = network.scratch[0], network.scratch[1]
+    start = 0
+    for layer in range(1, len(network.widths)):
+        rows = network.rows[: _list_rows(inputs, network.rows, factors)]
+        for first in range(0, network.widths[layer], ROW_LANES):
+            sum_rows(units[first:], network.table[start:], rows, factors)
+            start += 1 + len(inputs)
+        inputs = units[: network.widths[layer]]
+        if layer == len(network.widths) - 1:
+            for unit in range(len(outputs)):
+                outputs[unit] = units[unit]
+        elif network.uses_tanh:
+            for unit in range(len(inputs)):
+                units[unit] = math.tanh(units[unit])
         else:
-            for unit in range(len(hidden)):
-                hidden[unit] = max(hidden[unit], np.float32(0))
-        inputs = hidden
-    _dense(network.parameters[start:], inputs, outputs)
+            for unit in range(len(inputs)):
+                units[unit] = max(units[unit], np.float32(0))
 
 
 @kernel

@@ -25,6 +25,7 @@ class Puzzle:
     draw: Int
     hand_is_free: Flag  # turned in ones without limit, so any of its cards plays at any time
     known: CardSet
+    known_stock: CardSet
     covering: CardSet  # the cards that were dealt onto another
     stock_card: Annotated[Array, ("i8", CARDS)]  # [place] -> that card as a set, if it is known
     place_of: ByCard
@@ -92,6 +93,7 @@ def mix(digest: int, value: int) -> int:
 def pose_shared(puzzle: Puzzle, node: Node, state: State, known: CardSet) -> None:
     puzzle.draw, puzzle.known, puzzle.covering = state.draw, known, 0
     puzzle.hand_is_free = state.draw == 1 and state.passes_left == UNLIMITED
+    puzzle.known_stock = state.stock_cards & known
     for place in range(state.stock_size):
         puzzle.stock_card[place] = only(state.stock[place]) & known
         puzzle.place_of[state.stock[place]] = place

@@ -1,6 +1,6 @@
 """A Stable-Baselines3 policy that scores each legal move with one small shared network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from kabale_agents.games import toolkit_of
 from kabale_agents.lookahead import DEFAULT_LOOKAHEAD
+from kabale_agents.network import Layer, new_network, run_network
 from kabale_agents.rows import RowMaker, legal_masks
 from kabale_agents.scorers import SCORE, VALUE
 from kabale_env.extras import needs_extra
@@ -56,7 +57,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         self._options = Options.checked(self._game, env_options or {})
         self._widths = [toolkit_of(self._game).feature_count, *net_arch]
         self._rows = RememberedRows(RowMaker(self._game, lookahead, threads))
-        self._lookahead = lookahead
+        self._lookahead, self._threads = lookahead, threads
         kwargs.setdefault("activation_fn", nn.ReLU)
         super().__init__(observation_space, action_space, lr_schedule, list(net_arch), **kwargs)
 
@@ -74,10 +75,19 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         settings = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **settings)
 
+    def _score(self, features: Array) -> Tensor:
+        if torch.is_grad_enabled() or self.device.type != "cpu" or self.activation_fn is not nn.ReLU:
+            outputs: Tensor = self.scorer(torch.as_tensor(features, device=self.device))
+            return outputs
+        # The compiled network skips the zeros, and runs on the threads that made the features.
+        network = new_network(layers_of(self.scorer))
+        return torch.from_numpy(run_network(network, features, self._threads))
+
     def _assess(self, obs: PyTorchObs, masks: Any, keep: bool) -> tuple[Tensor, Tensor, Tensor]:
         """The legal actions, their log-probabilities, and the values.
 
         The first two are padded to the most moves that any observation has, not to all actions.
+        On that padding `exp` is several times slower than `softmax`, which gives the same.
         """
         assert isinstance(obs, Tensor)
         observations = self._game.as_records(obs.cpu().numpy())
@@ -93,12 +103,12 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         is_move = np.arange(moves.counts.max()) < moves.counts[:, None]
         actions = np.full(is_move.shape, -1)
         actions[is_move] = moves.actions
-        outputs = self.scorer(torch.as_tensor(moves.features, device=self.device))
+        outputs = self._score(moves.features)
         padding = outputs.new_tensor([_NEVER, 0]).expand(is_move.size, 2)
         slots = torch.as_tensor(np.flatnonzero(is_move), device=self.device)
         padded = padding.index_copy(0, slots, outputs).reshape(*is_move.shape, 2)
         log_chances = padded[..., SCORE].log_softmax(dim=1)
-        values = (log_chances.detach().exp() * padded[..., VALUE]).sum(dim=1, keepdim=True)
+        values = (log_chances.detach().softmax(dim=1) * padded[..., VALUE]).sum(dim=1, keepdim=True)
         return torch.as_tensor(actions, device=self.device), log_chances, values
 
     def forward(
@@ -108,7 +118,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         if deterministic:
             chosen = log_chances.argmax(dim=1, keepdim=True)
         else:
-            chosen = torch.multinomial(log_chances.exp(), 1)
+            chosen = _sample(log_chances.softmax(dim=1))
         return actions.gather(1, chosen)[:, 0], values, log_chances.gather(1, chosen)[:, 0]
 
     def evaluate_actions(
@@ -116,7 +126,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
     ) -> tuple[Tensor, Tensor, Tensor]:
         legal, log_chances, values = self._assess(obs, action_masks, keep=False)
         taken = torch.where(legal == actions[:, None], log_chances, _NEVER).amax(dim=1)
-        return values, taken, -(log_chances.exp() * log_chances).sum(dim=1)
+        return values, taken, -(log_chances.softmax(dim=1) * log_chances).sum(dim=1)
 
     def get_distribution(
         self, obs: PyTorchObs, action_masks: Array | None = None
@@ -130,6 +140,22 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
 
     def predict_values(self, obs: PyTorchObs) -> Tensor:
         return self._assess(obs, None, keep=False)[2]
+
+
+def layers_of(modules: Iterable[nn.Module]) -> list[Layer]:
+    """Copies of the linear layers' parameters."""
+    return [
+        (module.weight.numpy(force=True).T.copy(), module.bias.numpy(force=True).copy())
+        for module in modules
+        if isinstance(module, nn.Linear)
+    ]
+
+
+def _sample(chances: Tensor) -> Tensor:
+    """One column for each row. `torch.multinomial` would draw a random number for every cell."""
+    sums = chances.cumsum(dim=1)
+    totals = sums[:, -1:]
+    return torch.searchsorted(sums, totals * (1 - torch.rand_like(totals)))
 
 
 def _game_with(observation_space: gym.Space[Any], action_space: gym.Space[Any]) -> Game:

@@ -218,7 +218,7 @@ def _describe_table(
         stuck = without_lowest(stuck)
     low_cards = due | one_rank_up(due) | one_rank_up(one_rank_up(due))
     row.stranded_low_cards = (
-        count_of(low_cards & state.stock_cards & puzzle.known & ~outlook.reached) / 3
+        count_of(low_cards & puzzle.known_stock & ~outlook.reached) / 3
     )
     for column in range(len(state.pile_size)):
         row.columns_to_clear += (state.pile_face_down[column] > 0) / 4

@@ -148,7 +148,10 @@ def pose(puzzle: KlondikePuzzle, node: KlondikeNode, state: Klondike, known: Car
 
 @implements(shared.list_moves, KlondikePuzzle, inline=False)
 def list_moves(puzzle: KlondikePuzzle, node: KlondikeNode) -> None:
-    node.reach = cards_at(puzzle, places_in_reach(puzzle, node))
+    if puzzle.hand_is_free:
+        node.reach = puzzle.known_stock & ~(node.foundation | node.loose)
+    else:
+        node.reach = cards_at(puzzle, places_in_reach(puzzle, node))
     tops, due, safe = uncovered(node), next_for(node.foundation), safe_cards(node.foundation)
     node.fitting = due | placeable(node, tops)
     node.to_foundation = due & ((node.loose | node.heads) & tops | node.reach)

@@ -1,6 +1,6 @@
 """The MaskablePPO model of a run, and its weights as plain arrays."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
@@ -9,6 +9,7 @@ import numpy as np
 from kabale_agents.direct import thinking_options
 from kabale_agents.network import Layer
 from kabale_env.deals.files import read_deals
+from kabale_env.engine.state import PLAYING, WON
 from kabale_env.extras import needs_extra
 from kabale_env.jit import Array
 from kabale_training.ppo.settings import Settings
@@ -18,37 +19,38 @@ with needs_extra("train"):
     from sb3_contrib import MaskablePPO
     from stable_baselines3.common.callbacks import BaseCallback
     from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-    from stable_baselines3.common.vec_env import VecEnvWrapper
-    from torch import Tensor, nn
+    from torch import Tensor
 
     from kabale_env.sb3 import PatienceVecEnv
-    from kabale_training.policy import MoveScoringPolicy
+    from kabale_training.policy import MoveScoringPolicy, layers_of
 
 
-class TurnUpReward(VecEnvWrapper):
-    """Adds `weight`, spread over the face-down cards, to the reward for a win."""
+class TrainingGames(PatienceVecEnv):
+    """Adds `turn_up_reward`, spread over the face-down cards, to the reward for a win.
 
-    def __init__(self, games: PatienceVecEnv) -> None:
-        super().__init__(games)
-        self.weight = 0.0
-        self._game = games.game
+    The infos hold only what PPO reads, since a full one for each game costs more than its step.
+    """
 
-    def _face_down(self, observations: Array) -> Array:
-        counts: Array = self._game.planes(observations)["pile_face_down"].sum(axis=-1)
-        return counts
+    turn_up_reward = 0.0
 
     def reset(self) -> Array:
-        observations = np.asarray(self.venv.reset())
-        self._before = self._face_down(observations)
-        self._at_start = self._before[0]
+        observations = super().reset()
+        self._face_down = np.array([info["face_down"] for info in self.reset_infos])
+        self._at_start = self._face_down[0]
         return observations
 
-    def step_wait(self) -> Any:
-        observations, rewards, dones, infos = self.venv.step_wait()
-        turned_up = self._before - [info["face_down"] for info in infos]
-        self._before = self._face_down(np.asarray(observations))
-        rewards += self.weight * turned_up / self._at_start
-        return observations, rewards, dones, infos
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        outcome = self._batch.step(self._actions)
+        turned_up = self._face_down - outcome.face_down
+        rewards = outcome.rewards + self.turn_up_reward * turned_up / self._at_start
+        dones = outcome.end != PLAYING
+        ended = np.flatnonzero(dones)
+        infos: list[dict[str, Any]] = [{}] * self.num_envs
+        for game in ended:
+            infos[game] = {"is_success": bool(outcome.end[game] == WON)}
+        self._batch.begin(ended, outcome=outcome)
+        self._face_down = outcome.face_down
+        return outcome.observations, rewards.astype(np.float32), dones, infos
 
 
 class ThreadsInTurn(BaseCallback):
@@ -91,12 +93,10 @@ def check_device(name: str) -> None:
 
 def new_model(
     settings: Settings, seed: int, threads: int, learning_rate: Callable[[], float]
-) -> tuple[MaskablePPO, TurnUpReward]:
+) -> tuple[MaskablePPO, TrainingGames]:
     options = thinking_options(settings.options())
     deals = read_deals(settings.deals, settings.game) if settings.deals else None
-    games = TurnUpReward(
-        PatienceVecEnv(settings.game, settings.envs, deals=deals, reward="win", **options)
-    )
+    games = TrainingGames(settings.game, settings.envs, deals=deals, reward="win", **options)
     policy: Any = MoveScoringPolicy
     extras: dict[str, Any] = {
         "env_options": options,
@@ -123,26 +123,17 @@ def new_model(
     return model, games
 
 
-def _layers(modules: Iterable[nn.Module], scale: Tensor | None = None) -> list[Layer]:
-    linear = [module for module in modules if isinstance(module, nn.Linear)]
-    weights = [module.weight.detach() for module in linear]
-    if scale is not None:
-        weights[0] = weights[0] * scale
-    return [
-        (weight.cpu().numpy().T.copy(), module.bias.detach().cpu().numpy().copy())
-        for weight, module in zip(weights, linear, strict=True)
-    ]
-
-
 def networks_of(model: MaskablePPO) -> dict[str, list[Layer]]:
     policy: Any = model.policy
     if isinstance(policy, MoveScoringPolicy):
-        return {"scorer": _layers(policy.scorer)}
-    scale = policy.features_extractor.scale
-    return {
-        "actor": _layers([*policy.mlp_extractor.policy_net, policy.action_net], scale),
-        "critic": _layers([*policy.mlp_extractor.value_net, policy.value_net], scale),
+        return {"scorer": layers_of(policy.scorer)}
+    networks = {
+        "actor": layers_of([*policy.mlp_extractor.policy_net, policy.action_net]),
+        "critic": layers_of([*policy.mlp_extractor.value_net, policy.value_net]),
     }
+    for (first_weights, _), *_ in networks.values():
+        first_weights *= policy.features_extractor.scale.numpy(force=True)[:, None]
+    return networks
 
 
 def training_state(model: MaskablePPO) -> dict[str, Array]:

@@ -41,6 +41,8 @@ class Trainer:
         self.history: list[Validation] = []
         self._threads = settings.threads or min(available_cores(), _MOST_USEFUL_THREADS)
         torch.set_num_threads(self._threads)
+        # Only the stock policy builds distributions, and it would check each one three times.
+        torch.distributions.Distribution.set_default_validate_args(False)
 
         record, arrays = load_arrays(folder.checkpoint) if folder.checkpoint.exists() else ({}, {})
         try:
@@ -84,6 +86,7 @@ class Trainer:
         settings, model = self.settings, self._model
         logger = Logger(None, [TensorBoardOutputFormat(str(self.folder.tensorboard))])
         model.set_logger(logger)
+        callback = ThreadsInTurn(self._threads) if settings.policy == "moves" else None
         if not self.history:
             self._validate()  # this also compiles, before the clock starts
         started = time.perf_counter() - self.seconds
@@ -92,8 +95,8 @@ class Trainer:
             while self.done < 1 or self.history[-1].steps < self.steps:
                 if self.done < 1:
                     model.ent_coef = settings.entropy_weight * (1 - self.done)
-                    self._games.weight = settings.turn_up_reward * (1 - self.done)
-                    model.learn(1, ThreadsInTurn(self._threads), reset_num_timesteps=False)
+                    self._games.turn_up_reward = settings.turn_up_reward * (1 - self.done)
+                    model.learn(1, callback, reset_num_timesteps=False)
                     self.steps, self.seconds = model.num_timesteps, time.perf_counter() - started
                 if self._validation_is_due():
                     self._validate()
