@@ -110,7 +110,9 @@ def sum_rows(_typing: Any, sums: Any, table: Any, rows: Any, factors: Any) -> An
             for lane in range(_FLOATS.count):
                 factor = builder.insert_element(factor, scale, _WORD(lane))
             for part, total in enumerate(totals):
-                term = builder.fmul(factor, builder.load(builder.gep(first, [_WORD(part)]), align=4))
+                term = builder.fmul(
+                    factor, builder.load(builder.gep(first, [_WORD(part)]), align=4)
+                )
                 builder.store(builder.fadd(builder.load(total), term), total)
         for part, total in enumerate(totals):
             builder.store(builder.load(total), builder.gep(written, [_WORD(part)]), align=4)

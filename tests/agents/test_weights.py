@@ -1,8 +1,11 @@
 import dataclasses
+import itertools
 import pathlib
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from helpers import VARIANTS
 from kabale_agents import load_agent
@@ -29,18 +32,25 @@ def test_shipped_weights_are_small_and_say_how_they_were_made(game, draw, tmp_pa
 @pytest.mark.parametrize(
     ("uses_tanh", "activation"), [(True, np.tanh), (False, lambda x: x.clip(0))]
 )
-def test_the_compiled_network_matches_numpy(uses_tanh, activation):
+@given(
+    widths=st.lists(
+        st.integers(1, 150) | st.sampled_from([47, 48, 49, 96]), min_size=2, max_size=5
+    ),
+    share_of_zeros=st.sampled_from([0, 0.6, 1]),
+    threads=st.integers(1, 2),
+)
+def test_the_compiled_network_matches_numpy(uses_tanh, activation, widths, share_of_zeros, threads):
     rng = np.random.default_rng(0)
     layers = [
-        (rng.normal(size=shape), rng.normal(size=shape[1]))
-        for shape in [(9, 5), (5, 7), (7, 3), (3, 2)]
+        (rng.normal(size=shape) / shape[0] ** 0.5, rng.normal(size=shape[1]))
+        for shape in itertools.pairwise(widths)
     ]
-    expected = inputs = rng.normal(size=(6, 9)).astype(np.float32)
+    inputs = rng.normal(size=(6, widths[0])) * (rng.random((6, widths[0])) >= share_of_zeros)
+    expected = inputs = inputs.astype(np.float32)
     for index, (matrix, biases) in enumerate(layers):
         expected = (activation(expected) if index else expected) @ matrix + biases
-    np.testing.assert_allclose(
-        run_network(new_network(layers, uses_tanh), inputs), expected, atol=1e-4
-    )
+    outputs = run_network(new_network(layers, uses_tanh), inputs, threads)
+    np.testing.assert_allclose(outputs, expected, atol=1e-4)
 
 
 def test_damaged_files_give_a_clear_error(weights, tmp_path):

@@ -1,4 +1,4 @@
-"""The cache of compiled code."""
+"""The compiling of kernels, and their cache."""
 
 import ast
 import os
@@ -39,6 +39,16 @@ def test_an_edit_to_a_callee_is_noticed(toy):
     assert python(RUN, cwd=toy.parent).stdout == "22\n"
 
 
+def test_a_kernel_calls_no_helper_that_was_left_unoptimised(toy):
+    """A public helper would be bound to its own copy, which runs up to nine times slower."""
+    code = f"{RUN}; print(*call.inspect_llvm().values())"
+    public = [
+        line for line in python(code, cwd=toy.parent).stdout.splitlines() if "define " in line
+    ]
+    assert any("caller" in line for line in public)
+    assert not any("callee" in line and "define internal" not in line for line in public)
+
+
 def test_no_writable_folder_means_no_cache(toy):
     (toy / "__pycache__").touch()
     nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), f"{os.devnull}/x")
@@ -51,9 +61,10 @@ def test_the_vector_instructions_compile_for_other_processors(processor):
     """LLVM takes another path for each vector width, and aborts the process where it has none."""
     code = (
         "import numba\n"
-        "from kabale_env.instructions import bits_of, copy_where\n"
-        "@numba.njit('i8(i1[::1], i1[::1], i8)')\n"
-        "def both(target, source, bits):\n"
+        "from kabale_env.instructions import bits_of, copy_where, sum_rows\n"
+        "@numba.njit('i8(i1[::1], i1[::1], i8, f4[::1], i8[::1])')\n"
+        "def use_all(target, source, bits, floats, rows):\n"
+        "    sum_rows(floats, floats, rows, floats)\n"
         "    copy_where(target, source, bits)\n"
         "    return bits_of(source)\n"
     )

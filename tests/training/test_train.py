@@ -4,6 +4,7 @@ import signal
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -14,6 +15,7 @@ from kabale_agents.rows import RowMaker
 from kabale_agents.weights import load_arrays
 from kabale_env.sb3 import PatienceVecEnv
 from kabale_training.policy import MoveScoringPolicy
+from kabale_training.ppo.model import TrainingGames
 from kabale_training.ppo.settings import Settings, read_settings
 from kabale_training.remembered_rows import RememberedRows
 
@@ -119,6 +121,48 @@ def test_policies_work_in_a_users_own_script(tmp_path, game, policy, is_native):
         action, _ = model.predict(observation, action_masks=masks, deterministic=True)
         assert action == loaded.predict(observation, action_masks=masks, deterministic=True)[0]
         observation, *_ = env.step(action)
+
+
+@pytest.mark.parametrize("activation", [torch.nn.ReLU, torch.nn.Tanh])
+def test_a_rollout_samples_by_the_chances_that_the_update_sees(activation):
+    env = PatienceVecEnv("klondike", 4000, stock="direct", draw=1)
+    extras = {"activation_fn": activation, "env_options": {"stock": "direct", "draw": 1}}
+    policy = MaskablePPO(MoveScoringPolicy, env, n_steps=2, policy_kwargs=extras, seed=0).policy
+    policy.scorer[-1].weight.data *= 200
+    observations, masks = torch.as_tensor(env.reset()), env.action_masks()
+    observations[:3000], masks[:3000] = observations[-1], masks[-1]
+    with torch.no_grad():
+        actions, values, log_chances = policy(observations, action_masks=masks)
+    assert masks[np.arange(4000), actions].all()
+
+    updated = policy.evaluate_actions(observations, actions, torch.as_tensor(masks))
+    torch.testing.assert_close(updated[:2], (values, log_chances), atol=1e-4, rtol=0)
+    chances = policy.get_distribution(observations[:1], masks[:1]).distribution.probs[0].detach()
+    assert (chances > 0.05).sum() > 2
+    shares = actions[:3000].bincount(minlength=len(chances)) / 3000
+    torch.testing.assert_close(shares, chances, atol=0.03, rtol=0)
+
+
+def test_the_training_games_are_the_public_ones_with_a_bonus():
+    plain, games = (kind("kabale", 64, reward="win") for kind in (PatienceVecEnv, TrainingGames))
+    games.turn_up_reward = 0.5
+    for env in (plain, games):
+        env.seed(0)
+        env.reset()
+    returns, ends = np.zeros(64), set()
+    for _ in range(1000):
+        actions = plain.action_masks().argmax(axis=1)
+        observations, wins, dones, infos = plain.step(actions)
+        *result, short_infos = games.step(actions)
+        np.testing.assert_equal(result[::2], [observations, dones])
+        returns += result[1]
+        for game in np.flatnonzero(dones):
+            bonus = 0.5 * (1 - infos[game]["face_down"] / 12)
+            assert returns[game] == pytest.approx(wins[game] + bonus, abs=1e-5)
+            assert short_infos[game]["is_success"] == infos[game]["is_success"]
+            ends.add(infos[game]["is_success"])
+        returns[dones] = 0
+    assert ends == {True, False}
 
 
 def test_remembered_rows_are_the_computed_ones(monkeypatch):

@@ -58,7 +58,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         self._widths = [toolkit_of(self._game).feature_count, *net_arch]
         self._rows = RememberedRows(RowMaker(self._game, lookahead, threads))
         self._lookahead, self._threads = lookahead, threads
-        kwargs.setdefault("activation_fn", nn.ReLU)
+        self._uses_relu = kwargs.setdefault("activation_fn", nn.ReLU) is nn.ReLU
         super().__init__(observation_space, action_space, lr_schedule, list(net_arch), **kwargs)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
@@ -68,7 +68,8 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
     def _build(self, lr_schedule: Schedule) -> None:
         self.scorer = nn.Sequential()
         for inputs, outputs in pairwise(self._widths):
-            self.scorer.extend([nn.Linear(inputs, outputs), self.activation_fn()])
+            activation = nn.ReLU(inplace=True) if self._uses_relu else self.activation_fn()
+            self.scorer.extend([nn.Linear(inputs, outputs), activation])
         self.scorer.apply(lambda layer: self.init_weights(layer, gain=1))
         self.scorer.append(nn.Linear(self._widths[-1], 2))
         self.init_weights(self.scorer[-1], gain=0.01)
@@ -76,7 +77,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         self.optimizer = self.optimizer_class(self.parameters(), **settings)
 
     def _score(self, features: Array) -> Tensor:
-        if torch.is_grad_enabled() or self.device.type != "cpu" or self.activation_fn is not nn.ReLU:
+        if torch.is_grad_enabled() or self.device.type != "cpu" or not self._uses_relu:
             outputs: Tensor = self.scorer(torch.as_tensor(features, device=self.device))
             return outputs
         # The compiled network skips the zeros, and runs on the threads that made the features.

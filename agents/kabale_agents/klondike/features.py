@@ -217,9 +217,7 @@ def _describe_table(
         row.stuck_distance += _distance(after.foundation, lowest_of(stuck)) / 24
         stuck = without_lowest(stuck)
     low_cards = due | one_rank_up(due) | one_rank_up(one_rank_up(due))
-    row.stranded_low_cards = (
-        count_of(low_cards & puzzle.known_stock & ~outlook.reached) / 3
-    )
+    row.stranded_low_cards = count_of(low_cards & puzzle.known_stock & ~outlook.reached) / 3
     for column in range(len(state.pile_size)):
         row.columns_to_clear += (state.pile_face_down[column] > 0) / 4
         row.deepest_column = max(row.deepest_column, state.pile_face_down[column] / 6)

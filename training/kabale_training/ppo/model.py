@@ -17,6 +17,7 @@ from kabale_training.ppo.settings import Settings
 with needs_extra("train"):
     import torch
     from sb3_contrib import MaskablePPO
+    from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
     from stable_baselines3.common.callbacks import BaseCallback
     from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
     from torch import Tensor
@@ -51,6 +52,14 @@ class TrainingGames(PatienceVecEnv):
         self._batch.begin(ended, outcome=outcome)
         self._face_down = outcome.face_down
         return outcome.observations, rewards.astype(np.float32), dones, infos
+
+
+class _SmallMasks(MaskableRolloutBuffer):
+    """As floats, the masks would be most of what a rollout stores and shuffles."""
+
+    def reset(self) -> None:
+        super().reset()
+        self.action_masks = np.ones(self.action_masks.shape, bool)
 
 
 class ThreadsInTurn(BaseCallback):
@@ -115,6 +124,7 @@ def new_model(
         gamma=settings.gamma,
         gae_lambda=settings.gae_lambda,
         vf_coef=settings.value_weight,
+        rollout_buffer_class=_SmallMasks,
         policy_kwargs={"net_arch": list(settings.hidden), **extras},
         seed=seed % 2**32,
         device=settings.device,
