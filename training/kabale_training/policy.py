@@ -47,7 +47,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         observation_space: gym.Space[Any],
         action_space: gym.Space[Any],
         lr_schedule: Schedule,
-        net_arch: Sequence[int] = (96, 48),
+        net_arch: Sequence[int] = (48, 24),
         env_options: Mapping[str, Any] | None = None,
         lookahead: int = DEFAULT_LOOKAHEAD,
         threads: int = 1,

@@ -34,9 +34,9 @@ class Settings:
     device: str = "cpu"
     threads: int | None = None
 
-    hidden: tuple[int, ...] = (96, 48)
+    hidden: tuple[int, ...] = (48, 24)
     lookahead: int = 16
-    envs: int = 512
+    envs: int = 1024
     rollout_steps: int = 32
     batch_size: int = 2048
     epochs: int = 1
