@@ -41,12 +41,19 @@ def test_an_edit_to_a_callee_is_noticed(toy):
 
 def test_a_kernel_calls_no_helper_that_was_left_unoptimised(toy):
     """A public helper would be bound to its own copy, which runs up to nine times slower."""
-    code = f"{RUN}; print(*call.inspect_llvm().values())"
-    public = [
-        line for line in python(code, cwd=toy.parent).stdout.splitlines() if "define " in line
-    ]
-    assert any("caller" in line for line in public)
-    assert not any("callee" in line and "define internal" not in line for line in public)
+    too_long_to_inline = "    x = x * x ^ x >> 7\n" * 100
+    (toy / "callee.py").write_text(
+        f"from kabale_env.jit import compiled\n@compiled\ndef answer(x):\n{too_long_to_inline}"
+        "    return x\n"
+    )
+    (toy / "caller.py").write_text(
+        "from kabale_env.jit import kernel\nfrom toy.callee import answer\n"
+        "@kernel\ndef call(x):\n    return answer(answer(x))\n"
+    )
+    code = "from toy.caller import call; call(1); print(*call.inspect_llvm().values())"
+    lines = python(code, cwd=toy.parent).stdout.splitlines()
+    [helper] = [line for line in lines if line.startswith("define") and "callee" in line]
+    assert helper.startswith("define internal")
 
 
 def test_no_writable_folder_means_no_cache(toy):
