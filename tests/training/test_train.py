@@ -80,6 +80,19 @@ def test_a_run_is_never_overwritten_unasked(kabale, folder, small):
     assert "damaged" in kabale("train kabale --out run --resume", status=2).err
 
 
+@pytest.mark.parametrize("policy", ["moves", "mlp"])
+def test_a_run_that_diverges_says_so_and_keeps_its_sound_weights(folder, policy):
+    (folder / "wild.toml").write_text(SMALL + "learning_rate = 1e30\n")
+    process = start(f"train kabale --policy {policy} --config wild.toml --steps 2048 --out run")
+    errors = process.communicate()[1]
+    assert process.returncode == 2
+    assert "diverged" in errors.splitlines()[-1]
+    assert "Traceback" not in errors
+    for name in ("best", "last", "checkpoint"):
+        arrays = load_arrays(folder / f"run/{name}.npz")[1]
+        assert all(np.isfinite(array).all() for array in arrays.values())
+
+
 def test_a_run_keeps_its_own_copy_of_the_deals(kabale, folder, small):
     (folder / "mine.txt").write_text(shuffled(0))
     kabale(f"train kabale {small} --steps 512 --deals mine.txt --out run")

@@ -30,6 +30,7 @@ with needs_extra("train"):
 
 _CHECKPOINT_SECONDS = 5.0
 _MOST_USEFUL_THREADS = 4
+_LARGEST_SANE_WEIGHT = 1e6
 
 
 class Trainer:
@@ -97,6 +98,7 @@ class Trainer:
                     model.ent_coef = settings.entropy_weight * (1 - self.done)
                     self._games.turn_up_reward = settings.turn_up_reward * (1 - self.done)
                     model.learn(1, callback, reset_num_timesteps=False)
+                    self._refuse_runaway_weights()
                     self.steps, self.seconds = model.num_timesteps, time.perf_counter() - started
                 if self._validation_is_due():
                     self._validate()
@@ -108,6 +110,15 @@ class Trainer:
             self._save_checkpoint()
         finally:
             logger.close()
+
+    def _refuse_runaway_weights(self) -> None:
+        """Before they reach a file. NaN fails the comparison too."""
+        parameters = self._model.policy.parameters()
+        if not all(weights.abs().max() < _LARGEST_SANE_WEIGHT for weights in parameters):
+            raise ValueError(
+                f"training diverged after {self.steps:,} steps: try a learning_rate "
+                f"below {self.settings.learning_rate:g}"
+            )
 
     def _validation_is_due(self) -> bool:
         """At the end of each of the run's equal parts."""
