@@ -17,6 +17,8 @@ from kabale_env.jit import Array, Float, compiled
 
 FEATURES_VERSION = 1
 ModuloThree = Annotated[Array, ("f4", 3)]
+PLACES = 6
+UNSEEN, IN_REACH, SOON_IN_REACH, STRANDED, COVERING, BOTTOM = range(PLACES)
 
 
 class Row:
@@ -118,6 +120,18 @@ def hidden_under_all(puzzle: Puzzle, heads: CardSet) -> int:
 
 
 @compiled
+def locate(counts: Array, cards: CardSet, puzzle: Puzzle, node: Node, outlook: Outlook) -> None:
+    """Count how many of `cards` are in each of the PLACES that both games have."""
+    in_stock = cards & puzzle.known & ~(node.foundation | node.heads)
+    counts[UNSEEN] = count_of(cards & ~puzzle.known) / 2
+    counts[IN_REACH] = count_of(in_stock & node.reach) / 2
+    counts[SOON_IN_REACH] = count_of(in_stock & ~node.reach & outlook.reached) / 2
+    counts[STRANDED] = count_of(in_stock & ~outlook.reached) / 2
+    counts[COVERING] = count_of(cards & node.heads & puzzle.covering) / 2
+    counts[BOTTOM] = count_of(cards & node.heads & ~puzzle.covering) / 2
+
+
+@compiled
 def _describe_card(row: Row, state: State, puzzle: Puzzle, before: Node, card: int) -> None:
     if holds(before.heads, card):
         row.hidden_under = puzzle.hidden_under[card] / 4
@@ -141,7 +155,6 @@ def _describe_effect(row: Row, state: State, puzzle: Puzzle, before: Node, after
     unseen = ALL_CARDS & ~puzzle.known
     turn_ups = after.heads & puzzle.covering & after.fitting
     old_turn_ups = after.heads & puzzle.covering & before.fitting
-    in_stock = puzzle.known_stock
     plays, old_plays = after.reach & after.fitting, before.reach & before.fitting
     row.turns_up = before.face_down - after.face_down
     row.turn_ups_ready = count_of(turn_ups)
@@ -150,7 +163,7 @@ def _describe_effect(row: Row, state: State, puzzle: Puzzle, before: Node, after
     row.plays_ready = count_of(plays) / 3
     row.plays_gained = count_of(plays & ~old_plays) / 2
     row.plays_blocked = (count_of(old_plays & ~plays) - row.from_stock) / 2
-    row.fitting_out_of_reach = count_of(in_stock & after.fitting & ~after.reach) / 3
+    row.fitting_out_of_reach = count_of(puzzle.known_stock & after.fitting & ~after.reach) / 3
     row.chance_unseen_fits = 2 * count_of(unseen & after.fitting) / max(count_of(unseen), 1)
     row.stock_size = count_of(after.stock) / len(state.stock)
     row.stock_size_modulo[count_of(after.stock) % 3] = 1

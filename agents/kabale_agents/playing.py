@@ -8,7 +8,7 @@ import numpy as np
 
 from kabale_agents.base import GIVE_UP, Agent, BatchAgent
 from kabale_env.batch import Batch
-from kabale_env.engine.state import WON
+from kabale_env.engine.state import PLAYING, WON
 from kabale_env.episodes import ERROR, Episode, Note, as_note
 from kabale_env.jit import Array
 from kabale_env.position import Position
@@ -91,5 +91,5 @@ def play_batch(agent: BatchAgent, deals: Array, seeds: Sequence[int]) -> Endings
         endings.won[playing] = outcome.end[playing] == WON
         endings.foundation[playing] = outcome.foundation[playing]
         endings.face_down[playing] = outcome.face_down[playing]
-        playing = playing[outcome.end[playing] == 0]
+        playing = playing[outcome.end[playing] == PLAYING]
     return endings

@@ -24,8 +24,7 @@ from kabale_env.instructions import count_of, lowest_of
 from kabale_env.jit import Array, Float, compiled, implements
 from kabale_env.kabale.rules import TURN, Kabale
 
-UNSEEN, IN_REACH, SOON_IN_REACH, STRANDED, COVERING, BOTTOM = range(6)
-Whereabouts = Annotated[Array, ("f4", 6)]  # how many of some cards are in each of those places
+Whereabouts = Annotated[Array, ("f4", shared.PLACES)]
 ByRow = Annotated[Array, ("f4", SUITS)]
 
 
@@ -61,19 +60,6 @@ class KabaleRow(shared.Row):
 @implements(shared.preview, KabalePuzzle)
 def preview(puzzle: KabalePuzzle, node: KabaleNode, state: Kabale, action: int) -> None:
     make_move(puzzle, node, action)
-
-
-@compiled
-def _locate(
-    counts: Array, cards: CardSet, puzzle: KabalePuzzle, node: KabaleNode, outlook: Outlook
-) -> None:
-    in_stock = cards & puzzle.known & ~(node.foundation | node.heads)
-    counts[UNSEEN] = count_of(cards & ~puzzle.known) / 2
-    counts[IN_REACH] = count_of(in_stock & node.reach) / 2
-    counts[SOON_IN_REACH] = count_of(in_stock & ~node.reach & outlook.reached) / 2
-    counts[STRANDED] = count_of(in_stock & ~outlook.reached) / 2
-    counts[COVERING] = count_of(cards & node.heads & puzzle.covering) / 2
-    counts[BOTTOM] = count_of(cards & node.heads & ~puzzle.covering) / 2
 
 
 @compiled
@@ -140,12 +126,12 @@ def _describe_card(
     row.row[index] = 1
     row.opens_row = holds(puzzle.openers, card)
     row.from_stack_to_open_row = not (row.opens_row or row.from_stock)
-    _locate(row.next_row_same_rank, same_rank & next_row, puzzle, after, outlook)
-    _locate(row.same_rank, same_rank, puzzle, after, outlook)
+    shared.locate(row.next_row_same_rank, same_rank & next_row, puzzle, after, outlook)
+    shared.locate(row.same_rank, same_rank, puzzle, after, outlook)
     row.hidden_under_same_rank = shared.hidden_under_all(puzzle, same_rank & after.heads) / 3
     if row.opens_row and suits_left:
         suit = in_suit(ALL_RANKS, suit_of(card))
-        _locate(row.suit, suit, puzzle, after, outlook)
+        shared.locate(row.suit, suit, puzzle, after, outlook)
         row.hidden_under_suit = shared.hidden_under_all(puzzle, suit & after.heads) / 3
         row.hidden_under_suits_left = shared.hidden_under_all(puzzle, suits_left & after.heads) / 3
         mean_unseen = count_of(suits_left & ~puzzle.known) / (SUITS - opened)
@@ -164,8 +150,8 @@ def describe_own(
     row.rows_open[open_rows(puzzle, after) - 1] = 1
     for index in range(open_rows(puzzle, after)):
         row.unseen_by_row[index] = count_of(ranks_in(~puzzle.known, after.row_suit[index])) / 3
-    _locate(row.openers, puzzle.openers, puzzle, after, outlook)
-    _locate(row.blockers, _blockers(puzzle, after), puzzle, after, outlook)
+    shared.locate(row.openers, puzzle.openers, puzzle, after, outlook)
+    shared.locate(row.blockers, _blockers(puzzle, after), puzzle, after, outlook)
     row.hidden_under_stuck = shared.hidden_under_all(puzzle, after.heads & ~outlook.moved) / 6
     for stack in range(len(state.pile_size)):
         row.deepest_stack = max(row.deepest_stack, state.pile_face_down[stack] / 3)

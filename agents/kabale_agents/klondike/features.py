@@ -44,8 +44,8 @@ from kabale_env.klondike.rules import (
     twins_of,
 )
 
-UNSEEN, IN_REACH, SOON_IN_REACH, STRANDED, COVERING, BOTTOM, LOOSE, HOME = range(8)
-Whereabouts = Annotated[Array, ("f4", 8)]  # how many of some cards are in each of those places
+LOOSE, HOME = shared.PLACES, shared.PLACES + 1
+Whereabouts = Annotated[Array, ("f4", HOME + 1)]  # how many of some cards are in each place
 _BANDS = 5
 _BAND_OF_RANK = (0, 1, 1, 2, 2, 2, 3, 3, 3, 3, 3, 3, 4)
 ByRankBand = Annotated[Array, ("f4", _BANDS)]  # ace, 2 to 3, 4 to 6, 7 to queen, king
@@ -128,13 +128,7 @@ def preview(puzzle: KlondikePuzzle, node: KlondikeNode, state: Klondike, action:
 def _locate(
     counts: Array, cards: CardSet, puzzle: KlondikePuzzle, node: KlondikeNode, outlook: Outlook
 ) -> None:
-    in_stock = cards & puzzle.known & ~(node.foundation | node.heads | node.loose)
-    counts[UNSEEN] = count_of(cards & ~puzzle.known) / 2
-    counts[IN_REACH] = count_of(in_stock & node.reach) / 2
-    counts[SOON_IN_REACH] = count_of(in_stock & ~node.reach & outlook.reached) / 2
-    counts[STRANDED] = count_of(in_stock & ~outlook.reached) / 2
-    counts[COVERING] = count_of(cards & node.heads & puzzle.covering) / 2
-    counts[BOTTOM] = count_of(cards & node.heads & ~puzzle.covering) / 2
+    shared.locate(counts, cards & ~node.loose, puzzle, node, outlook)
     counts[LOOSE] = count_of(cards & node.loose) / 2
     counts[HOME] = count_of(cards & node.foundation) / 2
 

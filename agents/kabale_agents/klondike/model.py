@@ -39,6 +39,7 @@ from kabale_env.cards import (
     one_rank_up,
     only,
     ranks_in,
+    without_lowest,
 )
 from kabale_env.instructions import count_of, lowest_of
 from kabale_env.jit import Array, compiled, implements, inlined
@@ -123,7 +124,7 @@ def _seat_bottom_kings(puzzle: KlondikePuzzle, node: KlondikeNode) -> None:
         node.columns_key += puzzle.column_weight[lowest_of(kings)]
         node.heads ^= kings & -kings
         node.loose |= kings & -kings
-        kings &= kings - 1
+        kings = without_lowest(kings)
 
 
 @inlined
