@@ -6,98 +6,131 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
-from kabale_agents.games.relations import NOBODY, Related, relations_of
+from kabale_agents.games.relations import NOBODY, relations_of
 from kabale_env.engine.cards import CARDS
-from kabale_env.games.game import Game
+from kabale_env.games import find_game
 
 PACKET = 3
 _COUNTERS = ("hand_size", "waste_size", "draw", "passes_left", "stall", "foundation_high")
-_GAP = 4  # empty seats between piles, so that no card has a neighbour in another
-_PLACE_STATES = PACKET * (PACKET + 1) * 2
+_GAP = 4  # empty slots between piles, so that no card has a neighbour in another pile
+_STOCK_STATES = PACKET * (PACKET + 1) * 2
 
 
-class Encoded(NamedTuple):
-    """A seat is a place in the stock or in a pile, all numbered along one line; 0 is none."""
+class Encoding(NamedTuple):
+    """What `CardEncoder` returns for `n` positions. Card number 52 stands for no card.
 
-    cards: Tensor  # (games, 52, card_size)
-    table: Tensor  # (games, table_size)
-    whereabouts: Tensor  # (games, 3, 52): in the stock, in a pile, unseen
-    places: Tensor  # (games, 52): in the stock, from 1
-    seats: Tensor  # (games, 52)
-    seated: Tensor  # (games, seats): the card on each seat
-    related: Related
+    `CardEncoder.rows` joins the first four fields into one row of floats for each card.
+    """
 
-    def stock(self, size: int) -> Tensor:
-        """The waste and then the hand, `(games, size)`."""
-        return self.seated[:, _GAP + 1 : _GAP + 1 + size]
+    states: Tensor  # (n, 52): where each card lies, as a class below `state_count`
+    kinds: Tensor  # (n, 52): what each card is to the rules, as a class below `kind_count`
+    legal: Tensor  # (n, 52, targets): 1 for each legal move of the card
+    numbers: Tensor  # (n, 52, 3): place in the stock, whether on top, height among face-up cards
+    table: Tensor  # (n, table_size): the counters, and how many piles hide how many cards
+    relatives: Tensor  # (n, 52, relative_count): the cards that the rules relate to each card
+    in_view: Tensor  # (n, actions, view_count): the cards that the rules relate to each move
+    places: Tensor  # (n, 52): the place in the stock, from 1; 0 for a card that is elsewhere
+    slots: Tensor  # (n, 52): each card's index in `line`; 0 if it is unseen or on a foundation
+    line: Tensor  # (n, slots): the cards of the stock and of each pile in a row, with gaps between
+
+    def neighbours(self, offset: int) -> Tensor:
+        """`(n, 52)`: the card that lies `offset` places over each card, from -4 to 4."""
+        return self.line.gather(1, (self.slots + offset).clamp(0, self.line.shape[1] - 1))
 
 
-class Encoder(nn.Module):
-    def __init__(self, game: Game) -> None:
+class CardEncoder(nn.Module):
+    """Decodes observations and masks into an `Encoding`, card by card. It has no weights.
+
+    `encoder(observations, masks)` takes the arguments of a network's `forward`. Cards are in the
+    order of the actions: action `card * targets + target` moves that card, and the last one turns
+    the hand. The attributes `card_size`, `table_size` and `targets` give a network's sizes.
+    """
+
+    def __init__(self, game: str) -> None:
         super().__init__()
-        most = game.planes(game.observation_bounds[1])
-        self.relations = relations_of(game)
-        self.stock_size = int(most["hand_size"])
-        self._targets = game.targets
+        rules = find_game(game)
+        most = rules.planes(rules.observation_bounds[1])
+        self.relations = relations_of(rules)
+        self.stock_size, self.targets = int(most["hand_size"]), rules.targets
+        self._sizes = (rules.observation_size,), (rules.actions,)
         self._fields = {
             name: slice(where, where + 1) if isinstance(where, int) else where
-            for name, where in game.fields.items()
+            for name, where in rules.fields.items()
         }
         self._depths = int(most["pile_face_down"].max()) + 1
-        self._pile_seats = int(most["pile_size"].max()) + _GAP
-        self._first_pile_seat = self.stock_size + 2 * _GAP
-        self._seat_count = self._first_pile_seat + len(most["pile_size"]) * self._pile_seats + 1
-        self._state_count = 2 + _PLACE_STATES + 4 * self._depths
-        self.card_size = self._state_count + self.relations.kind_count + game.targets + 3
+        self._pile_slots = int(most["pile_size"].max()) + _GAP
+        self._first_pile_slot = self.stock_size + 2 * _GAP
+        self._slot_count = self._first_pile_slot + len(most["pile_size"]) * self._pile_slots + 1
+        self.state_count = 2 + _STOCK_STATES + 4 * self._depths
+        self.kind_count = self.relations.kind_count
+        self.card_size = self.state_count + self.kind_count + self.targets + 3
         self.table_size = len(_COUNTERS) + self._depths + 1
-        self.numbers = nn.Buffer(torch.arange(CARDS), persistent=False)
+        self.cards = nn.Buffer(torch.arange(CARDS), persistent=False)
 
-    def forward(self, observations: Tensor, masks: Tensor) -> Encoded:
+    def forward(self, observations: Tensor, masks: Tensor) -> Encoding:
+        # Arithmetic on narrow numbers is several times quicker, and `where` is slow on any.
+        numbers = self._checked(observations, masks).short()
+        fields = {name: numbers[:, where] for name, where in self._fields.items()}
+        places, piles, heights = fields["stock_place"], fields["pile"], fields["height"]
+        in_stock, in_pile = places.sign(), piles.sign()
+        hidden = fields["pile_face_down"].gather(1, (piles - in_pile).long())
+        face_up_height = (heights - hidden) * in_pile
+
+        # In a pile: its face-down count, and whether it is the first or the last card face up.
+        pile_states = hidden * 4 + (face_up_height == 1).short() * 2 + fields["top"]
+        states = fields["foundation"] + in_stock * (2 + _stock_states(fields))
+        states += in_pile * (2 + _STOCK_STATES + pile_states)
+
+        pile_slots = self._first_pile_slot + (piles - 1) * self._pile_slots + heights
+        slots = (in_stock * (_GAP + places) + in_pile * pile_slots).long()
+        line = slots.new_full((slots.shape[0], self._slot_count), NOBODY)
+        line.scatter_(1, slots, self.cards.expand_as(slots))[:, 0] = NOBODY
+
+        depths = (fields["pile_size"].sign() * (fields["pile_face_down"] + 1)).long()
+        counters = torch.cat([fields[name] for name in _COUNTERS], dim=1).clamp(max=24) / 12
+        related = self.relations(fields)
+        by_card = [places / 12, fields["top"].float(), face_up_height / 4]
+        return Encoding(
+            states=states.long(),
+            kinds=related.kinds,
+            legal=torch.unflatten(masks[:, :-1].bool().byte().float(), 1, (CARDS, self.targets)),
+            numbers=torch.stack(by_card).permute(1, 2, 0),
+            table=torch.cat([counters, one_hot(depths, self._depths + 1).sum(dim=1) / 2], dim=1),
+            relatives=related.relatives,
+            in_view=related.in_view,
+            places=places.long(),
+            slots=slots,
+            line=line,
+        )
+
+    def rows(self, encoding: Encoding) -> Tensor:
+        """One row of floats for each card: `(n, 52, card_size)`, with the classes one-hot."""
+        states = one_hot(encoding.states, self.state_count)
+        kinds = one_hot(encoding.kinds, self.kind_count)
+        return torch.cat([states, kinds, encoding.legal, encoding.numbers], dim=2)
+
+    def stock(self, encoding: Encoding) -> Tensor:
+        """The cards of the waste and then of the hand: `(n, stock_size)`."""
+        return encoding.line[:, _GAP + 1 : _GAP + 1 + self.stock_size]
+
+    def _checked(self, observations: Tensor, masks: Tensor) -> Tensor:
+        if (observations.shape[1:], masks.shape[1:]) != self._sizes:
+            raise ValueError(
+                "expected observations (n, {0[0]}) and masks (n, {1[0]}), ".format(*self._sizes)
+                + f"not {tuple(observations.shape)} and {tuple(masks.shape)}"
+            )
         if observations.is_floating_point():
-            is_whole = (observations == observations.round()).all()
+            is_whole = observations.frac().abs().sum() == 0
             torch._assert_async(
                 is_whole, "observations hold whole numbers: did a wrapper scale them?"
             )
-        fields = {name: observations[:, where].long() for name, where in self._fields.items()}
-        places, piles, heights = fields["stock_place"], fields["pile"], fields["height"]
-        hidden = fields["pile_face_down"].gather(1, (piles - 1).clamp(min=0))
-        related = self.relations(fields)
-        states = self._states(fields, hidden)
+        return observations
 
-        plain = torch.stack(
-            [places / 12, fields["top"], (heights - hidden) * (piles > 0) / 4], dim=2
-        )
-        flags = plain.new_zeros(*places.shape, self._state_count + self.relations.kind_count)
-        flags.scatter_(2, torch.stack([states, self._state_count + related.kinds], dim=2), 1)
-        legal = torch.unflatten(masks[:, :-1], 1, (CARDS, self._targets))
 
-        in_piles = self._first_pile_seat + (piles - 1) * self._pile_seats + heights
-        seats = torch.where(places > 0, _GAP + places, torch.where(piles > 0, in_piles, 0))
-        seated = seats.new_full((seats.shape[0], self._seat_count), NOBODY)
-        seated.scatter_(1, seats, torch.where(seats > 0, self.numbers, NOBODY))
-
-        depths = torch.where(fields["pile_size"] > 0, fields["pile_face_down"] + 1, 0)
-        counters = [fields[name].clamp(max=24) / 12 for name in _COUNTERS]
-        return Encoded(
-            cards=torch.cat([flags, legal, plain], dim=2),
-            table=torch.cat([*counters, one_hot(depths, self._depths + 1).sum(dim=1) / 2], dim=1),
-            whereabouts=torch.stack([places > 0, piles > 0, states == 0], dim=1),
-            places=places,
-            seats=seats,
-            seated=seated,
-            related=related,
-        )
-
-    def _states(self, fields: dict[str, Tensor], hidden: Tensor) -> Tensor:
-        """One number a card: 0 unseen, 1 on a foundation, then the stock's, then the piles'."""
-        places, waste = fields["stock_place"], fields["waste_size"]
-        # Its place in its packet, on a new pass and on this one, and whether it is the last card.
-        this_pass = torch.where(places > waste, (places - waste) % PACKET, PACKET)
-        is_last = places == waste + fields["hand_size"]
-        in_stock = ((places % PACKET) * (PACKET + 1) + this_pass) * 2 + is_last
-        # Its pile's face-down count, and whether it is the first or the last card face up.
-        in_pile = hidden * 4 + (fields["height"] == hidden + 1) * 2 + fields["top"]
-        elsewhere = torch.where(
-            fields["pile"] > 0, 2 + _PLACE_STATES + in_pile, fields["foundation"]
-        )
-        return torch.where(places > 0, 2 + in_stock, elsewhere)
+def _stock_states(fields: dict[str, Tensor]) -> Tensor:
+    """A card's place in its packet, on a new pass and on this one, and whether it is the last."""
+    places, waste = fields["stock_place"], fields["waste_size"]
+    in_hand = (places - waste).clamp(0, 1)
+    this_pass = in_hand * ((places - waste) % PACKET) + (1 - in_hand) * PACKET
+    is_last = places == waste + fields["hand_size"]
+    return ((places % PACKET) * (PACKET + 1) + this_pass) * 2 + is_last

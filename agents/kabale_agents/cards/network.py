@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot, pad
 
-from kabale_agents.cards.encoding import PACKET, Encoded, Encoder
+from kabale_agents.cards.encoding import PACKET, CardEncoder, Encoding
 from kabale_env.engine.cards import CARDS, RANKS, SUITS
-from kabale_env.games import find_game
 from kabale_env.support.checks import whole_number
 
 NEVER = -1e8  # a logit; infinity would turn the entropy into NaN
-_NEIGHBOURS = (-2, -1, 1, 2)  # seats that a move sees, from its card's
+_NEIGHBOURS = (-2, -1, 1, 2)  # the slots that a move sees, counted from its card's
 _NORMALISED_FROM = 32  # narrower cards have no number to spare
 
 
@@ -31,16 +29,17 @@ class CardNetwork(nn.Module):
         self, game: str, width: int = 8, layers: int = 1, hidden: Sequence[int] = (64, 64)
     ) -> None:
         super().__init__()
-        rules = find_game(game)
         width, layers = whole_number("width", width, 1, 512), whole_number("layers", layers, 0, 16)
         hidden = [whole_number("a hidden width", size, 1, 4096) for size in hidden]
         if not hidden:
             raise ValueError("hidden must list at least one width")
         self.shape = {"width": width, "layers": layers, "hidden": hidden}
-        self._targets, self._sizes = rules.targets, (rules.observation_size, rules.actions)
-        self.encoder = encoder = Encoder(rules)
-        relations = encoder.relations
-        self.packets = nn.Buffer(_packet_groups(encoder.stock_size), persistent=False)
+        self.encoder = encoder = CardEncoder(game)
+        relations, groups = encoder.relations, _packet_groups(encoder.stock_size)
+        # Many places share a group, so each group is summed once for the whole position.
+        distinct, by_place = groups.flatten(0, 1).unique(dim=0, return_inverse=True)
+        self.groups = nn.Buffer(distinct, persistent=False)
+        self.groups_by_place = nn.Buffer(by_place.view(groups.shape[:2]), persistent=False)
         self.neighbours = nn.Buffer(torch.tensor(_NEIGHBOURS), persistent=False)
 
         self.embed = nn.Linear(encoder.card_size, width, bias=False)
@@ -48,8 +47,8 @@ class CardNetwork(nn.Module):
         links = relations.relative_count + 3
         self.rounds = nn.ModuleList(_Round(width, links) for _ in range(layers))
         self.norm = _norm(width)
-        seen = relations.view_count + len(_NEIGHBOURS) + self.packets.shape[1] + 1
-        flags = relations.view_count + rules.targets + 1 + relations.kind_count
+        seen = relations.view_count + len(_NEIGHBOURS) + groups.shape[1] + 1
+        flags = relations.view_count + encoder.targets + 1 + relations.kind_count
         self.from_move = nn.Linear(seen * width + flags, hidden[0])
         self.from_table = nn.Linear(encoder.table_size + 3 * width, hidden[0])
         self.head = nn.Sequential(nn.LayerNorm(hidden[0]), nn.ReLU())
@@ -63,58 +62,63 @@ class CardNetwork(nn.Module):
 
         `observations` are `(n, size)`, int8 or whole floats, and `masks` are `(n, actions)`.
         """
-        if (observations.shape[1:], masks.shape[1:]) != tuple((size,) for size in self._sizes):
-            raise ValueError(
-                "expected observations (n, {}) and masks (n, {}), ".format(*self._sizes)
-                + f"not {tuple(observations.shape)} and {tuple(masks.shape)}"
-            )
-        masks = masks != 0
-        encoded: Encoded = self.encoder(observations, masks)
-        cards = self._cards(encoded)
+        encoding: Encoding = self.encoder(observations, masks)
+        cards = self._cards(encoding)
         games, actions = masks.nonzero(as_tuple=True)
 
-        groups = (encoded.whereabouts.to(cards.dtype) / 6) @ cards
-        table = self.from_table(torch.cat([encoded.table, groups.flatten(1)], dim=1))
-        moves = self.from_move(self._moves(encoded, cards, games, actions))
-        logit, value = self.head(moves + table.index_select(0, games)).unbind(dim=1)
-        logits = logit.new_full(masks.shape, NEVER).index_put((games, actions), logit)
-        values = value.new_zeros(masks.shape).index_put((games, actions), value)
-        return logits, (logits.detach().softmax(dim=1) * values).sum(dim=1)
+        in_stock, is_placed = encoding.places.sign(), encoding.slots.sign()
+        areas = torch.stack([in_stock, is_placed - in_stock, 1 - encoding.states.sign()], dim=1)
+        by_area = (areas.to(cards.dtype) @ cards).flatten(1) / 6  # the stock, the piles, the unseen
+        table = self.from_table(torch.cat([encoding.table, by_area], dim=1))
+        moves = self.from_move(self._moves(encoding, cards, games, actions))
+        return by_position(self.head(moves + table.index_select(0, games)), masks, games, actions)
 
-    def _cards(self, encoded: Encoded) -> Tensor:
+    def _embedded(self, encoding: Encoding) -> Tensor:
+        """`self.embed(encoder.rows(encoding))`, without building the one-hot rows."""
+        encoder = self.encoder
+        sizes = [encoder.state_count, encoder.kind_count, encoder.targets, 3]
+        by_state, by_kind, by_legal, by_number = self.embed.weight.T.contiguous().split(sizes)
+        classes = (encoding.states * encoder.kind_count + encoding.kinds).flatten()
+        cards: Tensor = (by_state[:, None] + by_kind).flatten(0, 1).index_select(0, classes)
+        for inputs, weights in ((encoding.legal, by_legal), (encoding.numbers, by_number)):
+            cards.addmm_(inputs.flatten(0, 1).to(cards.dtype), weights)
+        return cards.view(-1, CARDS, cards.shape[1])
+
+    def _cards(self, encoding: Encoding) -> Tensor:
         """`(games, 52, width)`, once each card has heard from the others."""
-        cards: Tensor = self.embed(encoded.cards.to(self.embed.weight.dtype))
-        seats, seated = encoded.seats, encoded.seated
-        under, over = seated.gather(1, (seats - 1).clamp(min=0)), seated.gather(1, seats + 1)
-        near = torch.stack([self.encoder.numbers.expand_as(seats), under, over], dim=2)
-        games = torch.arange(seats.shape[0], device=seats.device)
-        links = _in_batch(games[:, None, None], torch.cat([encoded.related.relatives, near], dim=2))
+        cards, own = self._embedded(encoding), self.encoder.cards.expand_as(encoding.slots)
+        near = torch.stack([own, encoding.neighbours(-1), encoding.neighbours(1)], dim=2)
+        games = torch.arange(own.shape[0], device=own.device)
+        links = _in_batch(games[:, None, None], torch.cat([encoding.relatives, near], dim=2))
         for one_round in self.rounds:
             cards = one_round(cards, links)
-        return cast(Tensor, self.norm(cards))
+        normal: Tensor = self.norm(cards)
+        return normal
 
-    def _moves(self, encoded: Encoded, cards: Tensor, games: Tensor, actions: Tensor) -> Tensor:
-        """What each legal move sees, `(moves, numbers)`. The turn's card is nobody."""
-        relations, card, game = self.encoder.relations, actions // self._targets, games[:, None]
-        places, seats, kinds = (
-            pad(by_card, (0, 1))
-            for by_card in (encoded.places, encoded.seats, encoded.related.kinds)
+    def _moves(self, encoding: Encoding, cards: Tensor, games: Tensor, actions: Tensor) -> Tensor:
+        """What each legal move sees, `(moves, numbers)`. The turn moves no card."""
+        encoder, count, game = self.encoder, cards.shape[0], games[:, None]
+        card = actions // encoder.targets
+        places, slots, kinds = (
+            pad(by_card, (0, 1)) for by_card in (encoding.places, encoding.slots, encoding.kinds)
         )
-        place, in_view = places[games, card], encoded.related.in_view[games, actions]
-        near = encoded.seated[game, (seats[games, card, None] + self.neighbours).clamp(min=0)]
-        their_places = places[game, in_view]
-        later = (their_places - place[:, None]).sign() * (their_places * place[:, None] > 0)
+        place, in_view = places[games, card], encoding.in_view[games, actions]
+        near = encoding.line[game, (slots[games, card, None] + self.neighbours).clamp(min=0)]
+        their_places = places.take(_in_batch(game, in_view))
+        later = (their_places - place[:, None]).sign() * (their_places * place[:, None]).sign()
 
-        stock = _pick(cards, _in_batch(game, encoded.stock(self.encoder.stock_size)[games]))
+        rows = _rows(cards)
+        stock = _in_batch(torch.arange(count, device=games.device), encoder.stock(encoding).T)
+        group_sums = (self.groups @ _pick(rows, stock).flatten(1)).view(-1, cards.shape[2])
         suit = SUITS * games + (card // RANKS).clamp(max=SUITS - 1)
-        target = torch.where(card < CARDS, actions % self._targets, self._targets)
+        target = torch.where(card < CARDS, actions % encoder.targets, encoder.targets)
         parts = [
-            _pick(cards, _in_batch(game, torch.cat([in_view, near], dim=1))).flatten(1),
-            torch.bmm(self.packets[place], stock).flatten(1),
-            2 * _suit_means(cards).flatten(0, 1).index_select(0, suit),
+            _pick(rows, _in_batch(game, torch.cat([in_view, near], dim=1))).flatten(1),
+            _pick(group_sums, self.groups_by_place.index_select(0, place) * count + game).flatten(1),
+            2 * _pick(_suit_means(cards).flatten(0, 1), suit),
             later,
-            one_hot(target, self._targets + 1),
-            one_hot(kinds[games, card], relations.kind_count),
+            one_hot(target, encoder.targets + 1),
+            one_hot(kinds[games, card], encoder.kind_count),
         ]
         return torch.cat([part.to(cards.dtype) for part in parts], dim=1)
 
@@ -134,9 +138,23 @@ class _Round(nn.Module):
         normal = self.norm(cards)
         suits = _suit_means(normal)
         shared = self.from_suit(suits) + self.from_deck(suits.mean(dim=1, keepdim=True))
-        heard = self.from_links(_pick(normal, links).flatten(2)).unflatten(1, (SUITS, RANKS))
-        change: Tensor = self.out((heard + shared[:, :, None]).relu().flatten(1, 2))
+        heard = self.from_links(_pick(_rows(normal), links).flatten(2))
+        heard = heard.unflatten(1, (SUITS, RANKS)) + shared[:, :, None]
+        change: Tensor = self.out(heard.relu_().flatten(1, 2))
         return cards + change
+
+
+def by_position(
+    outputs: Tensor, masks: Tensor, games: Tensor, actions: Tensor
+) -> tuple[Tensor, Tensor]:
+    """From a logit and a value for each legal move, the logits and the value of each position.
+
+    A position's value is the mean of its moves' values under the policy.
+    """
+    logit, value = outputs.unbind(dim=1)
+    logits = logit.new_full(masks.shape, NEVER).index_put_((games, actions), logit)
+    chances = logits.detach().softmax(dim=1)[games, actions]
+    return logits, value.new_zeros(masks.shape[0]).index_add(0, games, chances * value)
 
 
 def _norm(width: int) -> nn.Module:
@@ -144,7 +162,7 @@ def _norm(width: int) -> nn.Module:
 
 
 def _suit_means(cards: Tensor) -> Tensor:
-    return torch.unflatten(cards, 1, (SUITS, RANKS)).mean(dim=2)
+    return torch.unflatten(cards, 1, (SUITS, RANKS)).sum(dim=2) / RANKS
 
 
 def _in_batch(games: Tensor, numbers: Tensor) -> Tensor:
@@ -152,10 +170,14 @@ def _in_batch(games: Tensor, numbers: Tensor) -> Tensor:
     return games * (CARDS + 1) + numbers
 
 
-def _pick(cards: Tensor, numbers: Tensor) -> Tensor:
-    """The cards of these numbers in the batch. Nobody is all zeros."""
-    picked = pad(cards, (0, 0, 0, 1)).flatten(0, 1).index_select(0, numbers.flatten())
-    return picked.view(*numbers.shape, cards.shape[2])
+def _rows(cards: Tensor) -> Tensor:
+    """The cards of all games in one table, with a row of zeros after each deck for no card."""
+    return torch.cat([cards, torch.zeros_like(cards[:, :1])], dim=1).flatten(0, 1)
+
+
+def _pick(rows: Tensor, numbers: Tensor) -> Tensor:
+    """`rows[numbers]`, several times quicker."""
+    return rows.index_select(0, numbers.flatten()).view(*numbers.shape, rows.shape[1])
 
 
 def _packet_groups(size: int) -> Tensor:

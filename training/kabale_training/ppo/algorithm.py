@@ -1,178 +1,145 @@
-"""The MaskablePPO model of a run, and its weights as plain arrays."""
+"""PPO with masked actions, for any module `network(observations, masks) -> logits, values`."""
 
-import contextlib
-import os
-from collections.abc import Callable, Iterator
-from typing import Any, cast
+from typing import NamedTuple
 
-import gymnasium as gym
 import numpy as np
+import torch
+from torch import Tensor, nn
 
-from kabale_agents.core.as_trained import learns_to_stop
-from kabale_agents.weights import Layer, Weights, arrays_of
-from kabale_env.deals.reading import read_deals
-from kabale_env.games import find_game
+from kabale_agents.cards.network import NEVER
 from kabale_env.jit import Array
-from kabale_env.support.extras import needs_extra
+from kabale_training.ppo.games import TrainingGames
 from kabale_training.ppo.settings import Settings
+from kabale_training.ppo.soap import Soap
 
-with needs_extra("train"):
-    import torch
-    from sb3_contrib import MaskablePPO
-    from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
-    from stable_baselines3.common.callbacks import BaseCallback
-    from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-    from torch import Tensor
-
-    from kabale_training.policy import CardPolicy, MoveScoringPolicy, layers_of
-    from kabale_training.ppo.games import TrainingGames
+_CLIP_RANGE = 0.2
+_LARGEST_GRADIENT = 0.5
+_LOGGED = ("policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction")
 
 
-class _SmallMasks(MaskableRolloutBuffer):
-    """As floats, the masks would be most of what a rollout stores and shuffles."""
+class Steps(NamedTuple):
+    """What an update needs to know of each step of a rollout."""
 
-    def reset(self) -> None:
-        super().reset()
-        self.action_masks = np.ones(self.action_masks.shape, bool)
-
-
-class ThreadsInTurn(BaseCallback):
-    """Leaves the cores to the features during a rollout, since torch's idle threads spin."""
-
-    def __init__(self, threads: int) -> None:
-        super().__init__()
-        self._threads = threads
-
-    def _on_rollout_start(self) -> None:
-        torch.set_num_threads(1)
-
-    def _on_step(self) -> bool:
-        return True
-
-    def _on_rollout_end(self) -> None:
-        torch.set_num_threads(self._threads)
+    observations: Tensor
+    masks: Tensor
+    legal: Tensor  # as `legal_table` gives them
+    choices: Tensor  # columns of `legal`
+    log_chances: Tensor  # of the choices
+    advantages: Tensor
+    returns: Tensor
 
 
-class _ScaledObservation(BaseFeaturesExtractor):
-    """Divides each number by its upper bound, for the plain MLP."""
+class Ppo:
+    def __init__(
+        self, network: nn.Module, games: TrainingGames, settings: Settings, seed: int
+    ) -> None:
+        self.network, self._games, self._settings = network, games, settings
+        self._parameters = list(network.parameters())
+        self._device, self._random = self._parameters[0].device, np.random.default_rng(seed)
+        self.optimizer: torch.optim.Optimizer = (
+            Soap(self._parameters, settings.learning_rate)
+            if settings.optimizer == "soap"
+            else torch.optim.Adam(self._parameters, settings.learning_rate, eps=1e-5, fused=True)
+        )
 
-    scale: Tensor
+    def rollout(self, remaining: float) -> tuple[Steps, float]:
+        """Play on, and return the steps and the win rate of the games that ended.
 
-    def __init__(self, space: gym.spaces.Box) -> None:
-        super().__init__(space, len(space.high))
-        self.register_buffer("scale", torch.as_tensor(1 / space.high, dtype=torch.float32))
+        `remaining` is the share of the run that is still to come.
+        """
+        settings, games = self._settings, self._games
+        games.turn_up_reward = settings.turn_up_reward * remaining
+        self.network.eval()
+        played = []
+        for _ in range(settings.rollout_steps):
+            view = games.view()
+            actions, *judged = self._sample(*view)
+            played.append((*view, *judged, *games.step(actions)))
+        observations, masks, choices, log_chances, values, rewards, ended, won = map(
+            np.stack, zip(*played, strict=True)
+        )
 
-    def forward(self, observations: Tensor) -> Tensor:
-        return observations * self.scale
+        following = np.vstack([values[1:], self._sample(*games.view())[-1]])
+        discounts = settings.gamma * ~ended
+        errors = (rewards + discounts * following - values).astype(np.float32)
+        advantages = discounted_sums(errors, discounts * settings.gae_lambda)
+        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        returns = values + discounted_sums(errors, discounts * settings.value_lambda)
 
+        by_time = (observations, masks, legal_table(masks), choices, log_chances, advantages, returns)
+        steps = Steps(*(self._tensor(array).flatten(0, 1) for array in by_time))
+        return steps, won.sum() / max(ended.sum(), 1)
 
-@contextlib.contextmanager
-def torch_set_up(device: str, threads: int) -> Iterator[None]:
-    """Quick and repeatable. The caller gets its own settings back."""
-    before = (
-        torch.get_num_threads(),
-        torch.get_float32_matmul_precision(),
-        torch.are_deterministic_algorithms_enabled(),
-    )
-    torch.set_num_threads(threads)
-    # Only the stock policy builds distributions, and it would check each one three times.
-    torch.distributions.Distribution.set_default_validate_args(False)
-    if device.startswith("cuda"):
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS repeats only with it
-        torch.set_float32_matmul_precision("high")
-        torch.use_deterministic_algorithms(True)
-        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before[0])
-        torch.set_float32_matmul_precision(before[1])
-        torch.use_deterministic_algorithms(before[2])
-        torch.distributions.Distribution.set_default_validate_args(__debug__)
+    @torch.no_grad()
+    def _sample(self, observations: Array, masks: Array) -> tuple[Array, Array, Array, Array]:
+        """The actions, their columns in the legal table, their log-probabilities, and the values."""
+        legal = legal_table(masks)
+        judged = self._judge(*map(self._tensor, (observations, masks, legal)))
+        log_chances, values = (tensor.numpy(force=True) for tensor in judged)
+        sums = np.exp(log_chances).cumsum(axis=1)
+        choices = (sums < (1 - self._random.random((len(sums), 1))) * sums[:, -1:]).sum(axis=1)
+        taken = np.arange(len(choices)), choices
+        return legal[taken], choices, log_chances[taken], values
 
+    def _judge(self, observations: Tensor, masks: Tensor, legal: Tensor) -> tuple[Tensor, Tensor]:
+        """Log-probabilities in the shape of `legal`, and values. No other logit is ever read."""
+        logits, values = self.network(observations.float(), masks)
+        logits = logits.gather(1, legal.clamp(min=0)).float().masked_fill(legal < 0, NEVER)
+        return logits.log_softmax(dim=1), values.float().flatten()
 
-def _policy_of(settings: Settings, threads: int) -> tuple[Any, dict[str, Any]]:
-    """The class, and its keyword arguments."""
-    options: dict[str, Any] = {"env_options": settings.training_options().as_dict()}
-    if settings.policy == "moves":
-        return MoveScoringPolicy, options | {"lookahead": settings.lookahead, "threads": threads}
-    if settings.policy == "cards":
-        shape = {"width": settings.width, "layers": settings.layers}
-        return CardPolicy, options | shape | {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
-    return "MlpPolicy", {"features_extractor_class": _ScaledObservation}
+    def update(self, steps: Steps, remaining: float) -> dict[str, float]:
+        """Learn from a rollout, and return the mean losses. `remaining` is as for `rollout`."""
+        settings, logged = self._settings, []
+        self.optimizer.param_groups[0]["lr"] = settings.learning_rate * remaining
+        self.network.train()
+        for _ in range(settings.epochs):
+            order = self._tensor(self._random.permutation(len(steps.returns)))
+            for chosen in order.split(settings.batch_size):
+                batch = Steps(*(column.index_select(0, chosen) for column in steps))
+                loss, figures = self._loss(batch, settings.entropy_weight * remaining)
+                self.optimizer.zero_grad()
+                torch.autograd.backward(loss)
+                length = nn.utils.clip_grad_norm_(self._parameters, _LARGEST_GRADIENT)
+                if not (loss + length).isfinite():
+                    raise FloatingPointError
+                self.optimizer.step()
+                logged.append(figures)
+        return dict(zip(_LOGGED, torch.stack(logged).mean(dim=0).tolist(), strict=True))
 
+    def _loss(self, batch: Steps, entropy_weight: float) -> tuple[Tensor, Tensor]:
+        """The loss, and the figures that `_LOGGED` names."""
+        log_chances, values = self._judge(batch.observations, batch.masks, batch.legal)
+        log_ratios = log_chances.gather(1, batch.choices[:, None])[:, 0] - batch.log_chances
+        ratios = log_ratios.exp()
+        clipped = ratios.clamp(1 - _CLIP_RANGE, 1 + _CLIP_RANGE)
+        policy_loss = -torch.minimum(batch.advantages * ratios, batch.advantages * clipped).mean()
+        value_loss = (values - batch.returns).square().mean()
+        # On the padding `exp` is several times slower than `softmax`, which gives the same.
+        entropy_loss = (log_chances.softmax(dim=1) * log_chances).sum(dim=1).mean()
+        loss = policy_loss + self._settings.value_weight * value_loss + entropy_weight * entropy_loss
+        with torch.no_grad():
+            changes = (ratios - 1 - log_ratios).mean(), (ratios != clipped).float().mean()
+            return loss, torch.stack([policy_loss, value_loss, entropy_loss, *changes])
 
-def new_model(
-    settings: Settings, seed: int, threads: int, learning_rate: Callable[[], float]
-) -> tuple[MaskablePPO, TrainingGames]:
-    deals = read_deals(settings.deals, settings.game) if settings.deals else None
-    options = settings.training_options().as_dict()
-    options["illegal"] = "ignore"  # to the env, a stop is a masked action
-    games = TrainingGames(settings.game, settings.envs, deals=deals, **options)
-    games.idle_cost = settings.idle_cost
-    policy, extras = _policy_of(settings, threads)
-    model = MaskablePPO(
-        policy,
-        games,
-        learning_rate=lambda _: learning_rate(),
-        n_steps=settings.rollout_steps,
-        batch_size=settings.batch_size,
-        n_epochs=settings.epochs,
-        gamma=settings.gamma,
-        gae_lambda=settings.gae_lambda,
-        vf_coef=settings.value_weight,
-        rollout_buffer_class=_SmallMasks,
-        policy_kwargs={"net_arch": list(settings.hidden), **extras},
-        seed=seed % 2**32,
-        device=settings.device,
-    )
-    cast(Any, model.policy)._may_stop = learns_to_stop(games.game, games.options)
-    games.seed(seed)
-    return model, games
-
-
-def weights_of(model: MaskablePPO, settings: Settings, about: dict[str, Any]) -> Weights:
-    policy: Any = model.policy
-    if isinstance(policy, CardPolicy):
-        parameters = policy.network.state_dict()
-        arrays = {name: value.numpy(force=True).copy() for name, value in parameters.items()}
-        about = about | {"shape": policy.network.shape}
-    else:
-        networks = _networks_of(policy)
-        arrays = {k: v for name in networks for k, v in arrays_of(name, networks[name]).items()}
-    env = find_game(settings.game).env_id
-    return Weights(env, settings.policy, settings.lookahead, arrays, about)
-
-
-def _networks_of(policy: Any) -> dict[str, list[Layer]]:
-    if isinstance(policy, MoveScoringPolicy):
-        return {"scorer": layers_of(policy.scorer)}
-    networks = {
-        "actor": layers_of([*policy.mlp_extractor.policy_net, policy.action_net]),
-        "critic": layers_of([*policy.mlp_extractor.value_net, policy.value_net]),
-    }
-    for (first_weights, _), *_ in networks.values():
-        first_weights *= policy.features_extractor.scale.numpy(force=True)[:, None]
-    return networks
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.as_tensor(array, device=self._device)
 
 
-def training_state(model: MaskablePPO) -> dict[str, Array]:
-    """The parameters and the optimiser's moments."""
-    tensors = {f"policy/{name}": value for name, value in model.policy.state_dict().items()}
-    for index, moments in model.policy.optimizer.state_dict()["state"].items():
-        tensors |= {f"optimiser/{index}/{name}": value for name, value in moments.items()}
-    return {name: value.cpu().numpy() for name, value in tensors.items()}
+def legal_table(masks: Array) -> Array:
+    """Each mask's legal actions, padded with -1 to the most that any of them has.
+
+    A position has about 3 legal actions among up to 157, so this spares most of the arithmetic.
+    """
+    rows, actions = np.divmod(np.flatnonzero(masks), masks.shape[-1])
+    counts = np.bincount(rows, minlength=masks[..., 0].size)
+    table = np.full((len(counts), counts.max()), -1)
+    table[rows, np.arange(len(rows)) - (counts.cumsum() - counts)[rows]] = actions
+    return table.reshape(*masks.shape[:-1], -1)
 
 
-def restore_training_state(model: MaskablePPO, arrays: dict[str, Array]) -> None:
-    parameters = {}
-    optimiser = model.policy.optimizer.state_dict()
-    for key, array in arrays.items():
-        part, _, name = key.partition("/")
-        if part == "policy":
-            parameters[name] = torch.as_tensor(array)
-        else:
-            index, _, name = name.partition("/")
-            optimiser["state"].setdefault(int(index), {})[name] = torch.as_tensor(array)
-    model.policy.load_state_dict(parameters)
-    model.policy.optimizer.load_state_dict(optimiser)
+def discounted_sums(terms: Array, discounts: Array) -> Array:
+    """`sums[t] = terms[t] + discounts[t] * sums[t + 1]`, which of TD errors is GAE."""
+    sums = terms.copy()
+    for time in reversed(range(len(sums) - 1)):
+        sums[time] += discounts[time] * sums[time + 1]
+    return sums

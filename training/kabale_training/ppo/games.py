@@ -1,50 +1,48 @@
 """The games that PPO learns from."""
 
-from typing import Any
-
 import numpy as np
 
 from kabale_agents.core.as_trained import learns_to_stop
 from kabale_agents.games import toolkit_of
+from kabale_env.batch import Batch
 from kabale_env.engine.state import PLAYING, WON
+from kabale_env.games.game import Game
 from kabale_env.jit import Array
-from kabale_env.sb3 import PatienceVecEnv
+from kabale_env.options import Options
 
 
-class TrainingGames(PatienceVecEnv):
-    """Adds `turn_up_reward`, spread over the face-down cards, to a reward of about 1 for a win.
+class TrainingGames:
+    """A batch of games, each of which is dealt anew as soon as it ends.
 
+    The reward is about 1 for a win, plus `turn_up_reward` spread over the face-down cards.
     `idle_cost` is taken for each card move that makes no progress. A move that can be undone
-    loses nothing else, so without it the likeliest move is often one to and fro.
-
-    The infos hold only what PPO reads, since a full one for each game costs more than its step.
+    loses nothing else, so without that cost the likeliest move is often one to and fro.
     """
 
     turn_up_reward = idle_cost = 0.0
 
-    def reset(self) -> Array:
-        observations = super().reset()
-        self._face_down = np.array([info["face_down"] for info in self.reset_infos])
-        self._at_start = self._face_down[0]
-        self._unit = toolkit_of(self.game).reward_units.get(self.options.reward, 1)
-        return observations
+    def __init__(self, game: Game, options: Options, count: int, seed: int, deals: Array) -> None:
+        self._game, self._may_stop = game, learns_to_stop(game, options)
+        self._unit = toolkit_of(game).reward_units.get(options.reward, 1)
+        # To the engine, the turn that stops a game is a masked action.
+        self._batch = Batch(game, options.changed(game, {"illegal": "ignore"}), count, deals)
+        self._batch.seed(np.arange(count), range(seed, seed + count))
+        self._now = self._batch.begin(np.arange(count))
+        self._face_down_at_start = self._now.face_down[0]
 
-    def action_masks(self) -> Array:
-        masks = super().action_masks()
-        masks[:, -1] |= learns_to_stop(self.game, self.options)
-        return masks
+    def view(self) -> tuple[Array, Array]:
+        """The int8 observations and the bool masks. A later step does not overwrite them."""
+        masks = self._now.masks.view(bool)
+        masks[:, -1] |= self._may_stop
+        return self._now.observations, masks
 
-    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        outcome = self._batch.step(self._actions)
-        turned_up = self._face_down - outcome.face_down
-        rewards = outcome.rewards / self._unit + self.turn_up_reward * turned_up / self._at_start
-        stall = self.game.as_records(outcome.observations)["stall"]
-        rewards -= self.idle_cost * ((stall > 0) & (self._actions != self.game.turn))
-        dones = (outcome.end != PLAYING) | outcome.illegal  # only a stop is illegal
-        ended = np.flatnonzero(dones)
-        infos: list[dict[str, Any]] = [{}] * self.num_envs
-        for game in ended:
-            infos[game] = {"is_success": bool(outcome.end[game] == WON)}
-        self._batch.begin(ended, outcome=outcome)
-        self._face_down = outcome.face_down
-        return self._batch.in_dtype(outcome.observations), rewards.astype(np.float32), dones, infos
+    def step(self, actions: Array) -> tuple[Array, Array, Array]:
+        """The rewards, which games ended, and which were won."""
+        before, now = self._now, self._batch.step(actions)
+        turned_up = (before.face_down - now.face_down) / self._face_down_at_start
+        rewards = now.rewards / self._unit + self.turn_up_reward * turned_up
+        stall = self._game.as_records(now.observations)["stall"]
+        rewards -= self.idle_cost * ((stall > 0) & (actions != self._game.turn))
+        ended, won = (now.end != PLAYING) | now.illegal, now.end == WON
+        self._now = self._batch.begin(np.flatnonzero(ended), outcome=now)
+        return rewards, ended, won
