@@ -1,6 +1,8 @@
 """Files in the released formats, which every later release must open. Never make them anew."""
 
+import json
 import pickle
+import shlex
 import shutil
 from pathlib import Path
 
@@ -89,3 +91,55 @@ def test_a_journal_resumes_without_playing_its_chunks_again(folder, kabale, vers
         dict.fromkeys(("endings", "mean_return", "mean_return_ci95")) if version == 1 else {}
     )
     assert resumed == fresh | unrecorded
+
+
+@pytest.fixture
+def second_release(folder):
+    return shutil.copytree(STORED / "release-0.2.0", folder, dirs_exist_ok=True)
+
+
+def assert_same_results(now, then):
+    """Later releases may add keys, and warnings."""
+    for new, old in zip(read_results(now), read_results(then), strict=True):
+        assert {key: new[key] for key in old} | {"warnings": []} == old
+
+
+@pytest.mark.parametrize(
+    ("arguments", "results"),
+    [
+        ("klondike --agent moves --agent cards/ --agent heuristic --agent greedy", "klondike.json"),
+        ("kabale --agent mlp", "kabale.json"),
+    ],
+)
+def test_runs_of_version_0_2_play_as_they_did(second_release, kabale, arguments, results):
+    kabale(f"benchmark {arguments} --games 50 --jobs 1 --json now.json")
+    assert_same_results("now.json", results)
+
+
+@pytest.mark.parametrize("run", ["moves", "cards", "mlp"])
+def test_a_run_of_version_0_2_resumes_and_its_command_still_works(second_release, kabale, run):
+    _, *words = shlex.split(json.loads(Path(run, "run.json").read_text())["command"])
+    kabale(f"train {words[1]} --out {run} --resume --steps 5120")
+    assert load_arrays(Path(run, "last.npz"))[0]["steps"] == 5120
+    kabale("", *words, "--overwrite")
+    assert load_arrays(Path(run, "last.npz"))[0]["steps"] == 4096
+
+
+def test_episodes_of_version_0_2_open_and_are_played_again_alike(second_release, kabale):
+    agents = "--agent heuristic --agent moves --games 2 --jobs 1"
+    kabale(f"benchmark klondike --passes 3 --option reward=vegas {agents} --episodes now.jsonl")
+    for now, then in zip(*map(read_episodes, ("now.jsonl", "episodes.jsonl")), strict=True):
+        assert (now.actions, now.end) == (then.actions, then.end)
+        assert [note["chosen"] for note in now.notes] == [note["chosen"] for note in then.notes]
+    kabale("render episodes.jsonl --out page.html")
+
+
+def test_a_journal_of_version_0_2_resumes_with_the_same_agents_only(second_release, kabale):
+    """It holds the first 500 games of each agent."""
+    line = "benchmark klondike --agent moves --agent heuristic@turns_up=2 --games 510 --jobs 1"
+    shutil.copy("resumed.json.partial", "other.json.partial")
+    shutil.copy("resumed.json", "then.json")
+    assert "no interrupted run" not in kabale(f"{line} --json resumed.json --resume").err
+    assert_same_results("resumed.json", "then.json")
+    shutil.copy("cards/best.npz", "moves")
+    assert "cannot resume" in kabale(f"{line} --json other.json --resume", status=2).err
