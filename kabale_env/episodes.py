@@ -1,25 +1,25 @@
 """Episodes: finished games as JSON Lines, which replay exactly."""
 
 import json
-import math
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from kabale_env.deals.lines import content_lines
 from kabale_env.games import action_name, find_game
 from kabale_env.options import rules_in_words
+from kabale_env.page import in_frame, page_of
+from kabale_env.page.data import game_data
 from kabale_env.position import END_NAMES, Position
 from kabale_env.support.checks import whole_number
-from kabale_env.support.files import PathLike, replacing
+from kabale_env.support.files import PathLike, write_lines
 
 FORMAT = 1
 GAVE_UP, ERROR = "gave up", "error"
 ENDINGS = (*END_NAMES[1:], GAVE_UP, ERROR)
 HAS_ILLEGAL = "illegal"  # the mark of an episode that holds masked actions, which were ignored
 
-Note = dict[str, Any] | None
 _FIELD_TYPES = {
     "env": str,
     "options": dict,
@@ -31,6 +31,7 @@ _FIELD_TYPES = {
     "knows": str,
 }
 _OPTIONAL_LISTS = ("notes", "changes", "marks")
+_OPTIONAL_TEXTS = ("error", "reason")
 
 
 def end_name(end: int) -> str:
@@ -50,20 +51,18 @@ class Episode:
     won: bool = False
     end: str = GAVE_UP
     knows: str = "seen"
-    notes: list[Note] = field(default_factory=list)
+    notes: list[dict[str, Any] | None] = field(default_factory=list)
     changes: list[dict[str, Any]] = field(default_factory=list)
     marks: list[str] = field(default_factory=list)
     error: str = ""
+    reason: str = ""  # for giving up, where it is known
 
     def __repr__(self) -> str:
         rules = rules_in_words(find_game(self.env).name, self.options)
         return f"<Episode: {self.agent!r} at {rules}; {self.end} after {len(self.actions)} steps>"
 
     def _repr_html_(self) -> str:
-        from kabale_env.rendering.page import in_frame, page_of
-        from kabale_env.rendering.page.data import game_data
-
-        return in_frame(page_of([game_data(0, self)], {"alone": True}))
+        return in_frame(page_of([game_data(0, self)], {"alone": True}), repr(self))
 
     @classmethod
     def starting(cls, position: Position, agent: str) -> Self:
@@ -116,7 +115,7 @@ class Episode:
     def to_json(self) -> str:
         fields = {name: getattr(self, name) for name in _FIELD_TYPES}
         extras = {name: getattr(self, name) for name in _OPTIONAL_LISTS if any(getattr(self, name))}
-        extras |= {"error": self.error} if self.error else {}
+        extras |= {name: getattr(self, name) for name in _OPTIONAL_TEXTS if getattr(self, name)}
         return json.dumps({"format": FORMAT, **fields, **extras})
 
     @classmethod
@@ -157,23 +156,8 @@ class Episode:
             if clash := {"self", "game", "deal"} & set(options):
                 raise ValueError(f"unknown option {clash.pop()!r}")
         self.notes = [note if isinstance(note, dict) else None for note in notes]
-        self.error = str(record.get("error") or "")
+        self.error, self.reason = (str(record.get(name) or "") for name in _OPTIONAL_TEXTS)
         self.changes, self.marks = changes, [str(mark) for mark in marks]
-
-
-def as_note(value: Any) -> Any:
-    """What `explain` gave, as compact JSON values."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): as_note(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [as_note(item) for item in value]
-    if isinstance(value, float):
-        if not math.isfinite(value):
-            return None
-        return float(f"{value:.7g}") if abs(value) < 1e6 else value  # all that a float32 holds
-    return value if isinstance(value, str | int | None) else str(value)
 
 
 def read_episodes(path: PathLike) -> Iterator[Episode]:
@@ -195,6 +179,4 @@ def read_episodes(path: PathLike) -> Iterator[Episode]:
 
 def write_episodes(path: PathLike, episodes: Iterable[Episode]) -> None:
     """Write JSON Lines, one game a line."""
-    with replacing(path) as file:
-        for episode in episodes:
-            file.write(episode.to_json() + "\n")
+    write_lines(path, (episode.to_json() for episode in episodes))

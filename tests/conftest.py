@@ -1,3 +1,4 @@
+import signal
 import sys
 from types import SimpleNamespace
 
@@ -5,6 +6,9 @@ import pytest
 from hypothesis import settings
 
 from kabale_training.cli import run
+
+# A script's background job ignores SIGINT. Children inherit that, but not a handler.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

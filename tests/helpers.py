@@ -9,8 +9,8 @@ import gymnasium as gym
 import numpy as np
 from hypothesis import strategies as st
 
-from kabale_agents import load_agent
 from kabale_agents.core.playing import play_batch
+from kabale_agents.loading import AgentSource
 from kabale_env import Position, from_text, games
 from kabale_env.options import Options
 from reference import NAMES
@@ -18,6 +18,7 @@ from reference import NAMES
 GAMES = list(games.GAMES)
 VARIANTS = [*((game, 3) for game in GAMES), ("klondike", 1)]  # those that weights are shipped for
 COMMAND = [sys.executable, "-m", "kabale_training"]
+LONGEST_WAIT = 300  # seconds, for any process or condition
 
 
 def env_id(game):
@@ -58,17 +59,35 @@ def with_unseen_exchanged(position, rng):
 
 
 def python(code, **arguments):
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **arguments)
+    arguments = {"capture_output": True, "text": True, "timeout": LONGEST_WAIT, **arguments}
+    return subprocess.run([sys.executable, "-c", code], **arguments)
+
+
+class Process(subprocess.Popen):
+    """No wait for it lasts for ever."""
+
+    def communicate(self, input=None, timeout=LONGEST_WAIT):
+        try:
+            return super().communicate(input, timeout)
+        except subprocess.TimeoutExpired:
+            self.kill()
+            raise
+
+    def wait(self, timeout=None):
+        return super().wait(timeout or LONGEST_WAIT)
 
 
 def start(line, **arguments):
     """The `kabale` command in a process of its own."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([*COMMAND, *line.split()], **pipes, **arguments)
+    return Process([*COMMAND, *line.split()], **pipes, **arguments)
 
 
 def wait_for(condition, process):
+    deadline = time.monotonic() + LONGEST_WAIT
     while not condition():
+        if time.monotonic() > deadline:
+            process.kill()
         assert process.poll() is None, process.communicate()
         time.sleep(0.02)
 
@@ -111,9 +130,14 @@ def typed(game, lines, **options):
     raise AssertionError
 
 
+def made(agent, game, **options):
+    """An agent of any shape as the one kind that plays."""
+    return AgentSource.find(agent, game).make({"draw": 3, **options})
+
+
 def batch_of(agent, game, deals, seeds=None, **options):
     """The games of an agent, or of a name, played in one batch."""
-    agent = load_agent(agent, game, options) if isinstance(agent, str) else agent
+    agent = made(agent, game, **options) if isinstance(agent, str) else agent
     rules = games.GAMES[game]
     return play_batch(
         agent, rules, Options.checked(rules, options), deals, seeds or range(len(deals))

@@ -13,7 +13,7 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 
-from kabale_env.jit.herald import HERALD
+from kabale_env.jit.notice import COMPILE_NOTICE
 
 _PACKAGE_OF_LAYOUT = re.compile(r"<(\w+)\.[\w.]+>")  # in the titles that `dtype_of` gives
 
@@ -40,13 +40,18 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        with contextlib.suppress(AttributeError, OSError):  # code that is in no file
+            self._sources("", _sources_digest)  # now, while the files are as they were imported
 
-    def _open(self, signature: Any) -> Any:
+    def _sources(self, signature: Any, digest: Callable[[str], str]) -> list[str]:
         own = self._function.__module__.partition(".")[0]
         packages = {"kabale_env", own, *_PACKAGE_OF_LAYOUT.findall(str(signature))}
+        return [digest(package) for package in sorted(packages)]
+
+    def _open(self, signature: Any) -> Any:
         try:
             cache = FunctionCache(self._function)
-            sources = [_sources_digest(package) for package in sorted(packages)]
+            sources = self._sources(signature, _sources_digest)
         except (RuntimeError, AttributeError, OSError):  # no folder, or code that is in no file
             return NullCache()
         variant = hashlib.sha256(f"{signature}{numba.config.BOUNDSCHECK}".encode()).hexdigest()
@@ -57,12 +62,15 @@ class KernelCache(NullCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         found = self._open(signature).load_overload(signature, context)
         if found is None:
-            HERALD.before_compiling()
+            COMPILE_NOTICE.before_compiling()
         return found
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        with contextlib.suppress(OSError):
-            self._open(signature).save_overload(signature, result)
+        """Not after an edit, since a module that was imported later may hold the new code."""
+        with contextlib.suppress(AttributeError, OSError):
+            now = self._sources(signature, _sources_digest.__wrapped__)
+            if now == self._sources(signature, _sources_digest):
+                self._open(signature).save_overload(signature, result)
 
 
 class _CacheFiles(IndexDataCacheFile):  # type: ignore[misc]

@@ -27,9 +27,10 @@ _signals = np.zeros(1, np.int64)  # goes up when a caller, without the GIL, want
 
 
 def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Those that this process may use, within a container's quota too."""
+    import joblib  # late, since it is slow to import
+
+    return int(joblib.cpu_count())
 
 
 @functools.cache

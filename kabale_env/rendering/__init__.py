@@ -1,17 +1,19 @@
 """The render modes. Pillow is imported only when a picture is asked for."""
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
+from kabale_env.games.table import Table
 from kabale_env.support.signs import IN_LETTERS
-
-if TYPE_CHECKING:
-    from kabale_env.position import Position
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 RENDER_FPS = 4
+
+
+class _HasTable(Protocol):
+    def table(self) -> Table: ...
 
 
 def checked_render_mode(mode: str | None) -> str | None:
@@ -20,7 +22,7 @@ def checked_render_mode(mode: str | None) -> str | None:
     return mode
 
 
-def render(position: "Position", mode: str | None) -> Any:
+def render(position: _HasTable, mode: str | None) -> Any:
     """Show what the player sees. `human` prints to the terminal, so it needs no display."""
     if mode is None:
         return None

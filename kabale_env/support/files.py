@@ -1,12 +1,13 @@
 """Writing files so that a crash loses nothing, and reading text as editors save it."""
 
 import contextlib
+import hashlib
 import io
 import json
 import os
 import secrets
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -51,17 +52,28 @@ def _put_in_place(draft: Path, target: Path) -> None:
 
 
 @contextlib.contextmanager
+def writing(name: object) -> Iterator[None]:
+    """Name the file in an error that does not, such as that of a full disk."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is None or error.filename:
+            raise
+        raise OSError(error.errno, error.strerror, str(name)) from None
+
+
+@contextlib.contextmanager
 def replacing(path: PathLike, mode: str = "w") -> Iterator[IO[Any]]:
     """Open a file that takes the place of `path` only if the block ends without an error."""
     target = user_path(path)
     encoding, newline = (None, None) if "b" in mode else ("utf-8", "\n")
     if target.is_fifo() or target.is_char_device():  # a pipe or a device cannot be replaced
-        with target.open(mode, encoding=encoding, newline=newline) as file:
+        with writing(target), target.open(mode, encoding=encoding, newline=newline) as file:
             yield file
         return
     draft = _new_draft(target)
     try:
-        with draft.open(mode, encoding=encoding, newline=newline) as file:
+        with writing(target), draft.open(mode, encoding=encoding, newline=newline) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -73,6 +85,24 @@ def replacing(path: PathLike, mode: str = "w") -> Iterator[IO[Any]]:
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as file:
         file.write(text)
+
+
+def write_lines(path: PathLike, lines: Iterable[str]) -> None:
+    with replacing(path) as file:
+        file.writelines(line + "\n" for line in lines)
+
+
+def write_json(path: PathLike, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2) + "\n")
+
+
+def digest_of_file(path: PathLike) -> str:
+    """Empty if it cannot be read."""
+    try:
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    except (OSError, ValueError):
+        return ""
 
 
 def numbered_lines(path: PathLike, longest: int = LONGEST_LINE) -> Lines:

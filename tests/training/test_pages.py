@@ -12,7 +12,7 @@ from helpers import read_results, shuffled
 from kabale_agents import load_agent
 from kabale_agents.core.playing import play_game
 from kabale_env import Position, action_name, read_episodes, write_episodes
-from kabale_env.rendering.page.data import game_data, most_bytes
+from kabale_env.page.data import game_data, most_bytes
 
 BROWSER = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), ""

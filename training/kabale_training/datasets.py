@@ -1,6 +1,7 @@
-"""Episodes as a Minari dataset."""
+"""`kabale dataset`: an agent's games as a Minari dataset."""
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -8,14 +9,24 @@ import warnings
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import gymnasium as gym
 import numpy as np
 
+from kabale_agents.loading import AgentSource
 from kabale_env.episodes import Episode
+from kabale_env.games import find_game
+from kabale_env.options import rules_in_words
+from kabale_env.support.checks import checked_seconds
 from kabale_env.support.extras import needs_extra
 from kabale_env.support.files import check_writable
+from kabale_training.chunks.deals import DealSource, ResetDeals
+from kabale_training.chunks.running import Run
+from kabale_training.chunks.task import Task
+from kabale_training.scoring.entrants import Entrant
+from kabale_training.scoring.playing import PlayTask
+from kabale_training.scoring.solving import SOLVER_NAME, SolveTask
 
 with needs_extra("dataset"):
     import h5py  # noqa: F401  # Minari would only fail later
@@ -29,27 +40,83 @@ _EPISODES_AT_ONCE = 200
 _REPLACED = ".replaced"
 
 
-def dataset_path(dataset_id: str, root: Path | None) -> Path:
-    if not re.fullmatch(r"([-\w]{2,}/)*[-\w]+-v\d+", dataset_id, re.ASCII):
-        raise ValueError(f"a dataset id looks like kabale/my-games-v0, not {dataset_id!r}")
-    path: Path = (root or Path(get_dataset_path(""))) / dataset_id
-    if path.exists() and not (path / "data" / "metadata.json").exists():
-        raise ValueError(f"{path} exists and is no Minari dataset")
-    return path
+class Target(NamedTuple):
+    """Where a dataset goes."""
+
+    id: str
+    path: Path
+
+    @classmethod
+    def free(
+        cls,
+        given_id: str | None,
+        root: Path | None,
+        overwrite: bool,
+        game: str,
+        options: dict[str, Any],
+        agent: str,
+    ) -> Self:
+        """Fails before the games are played, not after."""
+        rules = "-".join(f"{name}{value}" for name, value in options.items() if name != "passes")
+        name = re.sub(r"[^a-z0-9]+", "-", f"{game}-{rules}-{agent}".lower()).strip("-")
+        dataset_id = given_id or f"kabale/{name}-v0"
+        if not re.fullmatch(r"([-\w]{2,}/)*[-\w]+-v\d+", dataset_id, re.ASCII):
+            raise ValueError(f"a dataset id looks like kabale/my-games-v0, not {dataset_id!r}")
+        target = cls(dataset_id, path := (root or Path(get_dataset_path(""))) / dataset_id)
+        if path.exists() and not (path / "data" / "metadata.json").exists():
+            raise ValueError(f"{path} exists and is no Minari dataset")
+        if path.exists() and not overwrite:
+            raise ValueError(f"{path} exists: choose another --id, or add --overwrite")
+        check_writable(path.with_name(f"{path.name}.check"))
+        if (target.draft / _REPLACED).exists() and not path.exists():
+            shutil.move(target.draft / _REPLACED, path)
+        shutil.rmtree(target.draft, ignore_errors=True)
+        return target
+
+    @property
+    def root(self) -> Path:
+        return self.path.parents[self.id.count("/")]
+
+    @property
+    def draft(self) -> Path:
+        """Always the same folder, so that the next run clears what a killed one left."""
+        return self.root / f".draft-{self.id.replace('/', '.')}"
 
 
-def _draft_of(dataset_id: str, target: Path) -> Path:
-    """Always the same folder, so that the next run clears what a killed one left."""
-    return target.parents[dataset_id.count("/")] / f".draft-{dataset_id.replace('/', '.')}"
-
-
-def prepare_for(dataset_id: str, target: Path) -> None:
-    """Fail before the games are played, not after."""
-    check_writable(target.with_name(f"{target.name}.check"))
-    draft = _draft_of(dataset_id, target)
-    if (draft / _REPLACED).exists() and not target.exists():
-        shutil.move(draft / _REPLACED, target)
-    shutil.rmtree(draft, ignore_errors=True)
+def collect(
+    run: Run,
+    target: Target,
+    game: str,
+    options: dict[str, Any],
+    agent: str,
+    seconds: float,
+    deals: tuple[int | None, DealSource, str],
+) -> tuple[int, int, int]:
+    """Play the games and write the dataset. Returns its episodes, its steps and the errors."""
+    task: Task
+    knows = "all" if agent == SOLVER_NAME or options.get("open_cards") else "seen"
+    more: dict[str, Any] = {"options": options, "agent": agent}
+    if agent == SOLVER_NAME:
+        task = SolveTask(game, options, checked_seconds(seconds), keep_episodes=True)
+        how, more["seconds"] = "Won games, played by the solver with every card known.", seconds
+    else:
+        source = AgentSource.find(agent, game)
+        entrant = Entrant.checked(run, agent, source, options)
+        task = PlayTask(game, entrant, keeps_all=True, with_notes=False)
+        how = f"Played by {agent}, from the observation alone."
+        more |= {"sources": entrant.digests, "weights": source.weights_digest}
+    run.on_deals({"game": game, "dataset": str(target.path)}, None, deals, ResetDeals, more)
+    run.finish([task])
+    episodes = (
+        Episode.from_record(json.loads(line)) for line in run.journal.entries(0, "episodes")
+    )
+    about = {
+        "agent": agent,
+        "knows": knows,
+        "description": f"{rules_in_words(game, options)}. {how}",
+    }
+    totals = _write(target, gym.make(find_game(game).env_id, **options), episodes, about)
+    return *totals, sum(1 for _ in run.journal.entries(0, "failures"))
 
 
 @contextlib.contextmanager
@@ -83,19 +150,12 @@ def _buffer(env: gym.Env[Any, Any], episode: Episode) -> Any:
     )
 
 
-def write_dataset(
-    dataset_id: str,
-    root: Path | None,
-    env: gym.Env[Any, Any],
-    episodes: Iterable[Episode],
-    about: dict[str, Any],
+def _write(
+    target: Target, env: gym.Env[Any, Any], episodes: Iterable[Episode], about: dict[str, Any]
 ) -> tuple[int, int]:
     """Build the dataset aside, then put it in place. Returns its episodes and steps."""
-    target = dataset_path(dataset_id, root)
-    root = target.parents[dataset_id.count("/")]
-    target.parent.mkdir(parents=True, exist_ok=True)
+    (dataset_id, path), draft = target, target.draft
     buffers = (_buffer(env, episode) for episode in episodes if episode.actions)
-    draft = _draft_of(dataset_id, target)
     draft.mkdir()
     with contextlib.ExitStack() as stack, warnings.catch_warnings():
         stack.callback(shutil.rmtree, draft, ignore_errors=True)
@@ -115,11 +175,11 @@ def write_dataset(
             totals = int(dataset.total_episodes), int(dataset.total_steps)
         if not totals[0]:
             raise ValueError("there is no game to record")
-        with _minari_root(root):
+        with _minari_root(target.root):
             namespace = dataset_id.rpartition("/")[0]
             if namespace and namespace not in list_local_namespaces():
                 create_namespace(namespace)
-        if target.exists():
-            shutil.move(target, draft / _REPLACED)
-        shutil.move(draft / dataset_id, target)
+        if path.exists():
+            shutil.move(path, draft / _REPLACED)
+        shutil.move(draft / dataset_id, path)
     return totals

@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from kabale_agents.core.as_trained import view_under
-from kabale_agents.core.tracks import FEATURES, LOOKAHEAD, RAW_CARDS
+from kabale_agents.core.traits import FEATURES, LOOKAHEAD, RAW_CARDS
 from kabale_agents.features.lookahead import DEFAULT_LOOKAHEAD
 from kabale_agents.games import toolkit_of
 from kabale_agents.scorer.agents import SCORE, VALUE

@@ -1,5 +1,6 @@
 """The progress bar of long work."""
 
+import sys
 from typing import Any
 
 from rich.console import Console
@@ -7,7 +8,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 
 def new_progress(*columns: Any) -> Progress:
-    """On stderr, and only on a terminal."""
+    """On stderr, and only on a terminal. Rich itself would take a notebook for one."""
     console = Console(stderr=True, force_jupyter=False)
     return Progress(
         TextColumn("{task.description}", markup=False),
@@ -17,5 +18,5 @@ def new_progress(*columns: Any) -> Progress:
         console=console,
         transient=True,
         redirect_stdout=False,
-        disable=not console.is_terminal,
+        disable=not sys.stderr.isatty(),
     )

@@ -8,7 +8,7 @@ import torch
 
 from kabale_agents.cards.network import CardNetwork
 from kabale_agents.core.choosing import CHANCE, ChoosingAgent, Decision, chances_of
-from kabale_agents.core.tracks import RAW_CARDS
+from kabale_agents.core.traits import RAW_CARDS, Traits
 from kabale_agents.weights import Weights
 from kabale_env.jit import Array
 
@@ -29,7 +29,7 @@ class CardAgent(ChoosingAgent):
     its logits are rounded, which leaves the moves the same everywhere.
     """
 
-    uses = (RAW_CARDS,)
+    traits = Traits(uses=(RAW_CARDS,), batch_size=100)
     kind_of_score = CHANCE
 
     def __init__(

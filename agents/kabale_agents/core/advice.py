@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from kabale_agents.core.agent import start_agent
-from kabale_agents.core.playing import agent_seed, next_action, note_of
+from kabale_agents.core.agent import GIVE_UP, BatchAgent
+from kabale_agents.core.playing import agent_seed, next_action
 from kabale_env.games import action_name
+from kabale_env.notes import Note
 from kabale_env.position import Position
 
 _LONGEST_LINE = 12  # card moves
@@ -30,24 +30,15 @@ class Advice:
     line: list[str]  # how the best move goes on, up to the next unseen card
 
 
-def advise(agent: Any, position: Position) -> Advice:
+def advise(agent: BatchAgent, position: Position) -> Advice:
     """`position` may hold made-up unseen cards: the advice stops where one of them would show."""
-    start_agent(agent, agent_seed(0))
-    action = None if position.end else next_action(agent, position)
-    if action is None:
+    agent.reset(agent_seed(0))
+    if position.end or (action := next_action(agent, position)) == GIVE_UP:
         return Advice(None, [], [])
-    note = note_of(agent) or {}
-    scores = {
-        int(key): score
-        for part in (note.get("scores"), note.get("plans"))
-        for key, score in (part.items() if isinstance(part, dict) else ())
-        if key.isdecimal() and isinstance(score, int | float)
-    }
-    if note.get("plans"):
-        scores.pop(position.game.turn, None)
-    best = note.get("chosen", action)
-    others = sorted(scores.keys() - {best}, key=lambda other: -scores[other])
-    moves = [_suggestion(position, move, scores.get(move)) for move in (best, *others)]
+    note = agent.notes()[0] or Note()
+    scores = note.move_scores(position.game.turn)
+    ranked = dict.fromkeys([action if note.chosen is None else note.chosen, *scores])
+    moves = [_suggestion(position, move, scores.get(move)) for move in ranked]
     line = list(in_words(position, _line(agent, position.copy(), action)))
     return Advice(action, list(filter(None, moves)), line[:_LONGEST_LINE])
 
@@ -64,9 +55,9 @@ def _suggestion(position: Position, action: int, score: float | None) -> Suggest
     return Suggestion(action, action_name(position.game.name, action), words, turns, score)
 
 
-def _line(agent: Any, position: Position, action: int | None) -> Iterator[int]:
+def _line(agent: BatchAgent, position: Position, action: int) -> Iterator[int]:
     seen = position.states["seen"].copy()
-    while action is not None:
+    while action != GIVE_UP:
         yield action
         face_down = position.face_down
         position.step(action)

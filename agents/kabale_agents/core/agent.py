@@ -1,20 +1,24 @@
-"""What an agent is."""
+"""What an agent is. Loading turns every shape of agent into a `BatchAgent`."""
 
 import functools
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
+from kabale_agents.core.traits import Traits
 from kabale_env.deals.streams import seed_word
 from kabale_env.games import action_name, find_game
 from kabale_env.games.game import Game
 from kabale_env.jit import Array
+from kabale_env.notes import Note
 from kabale_env.options import Options
 
 GIVE_UP = -1
 BAD_OBSERVATION = "no game gives this observation and mask: did a wrapper change them?"
+Notes = list[Note | None]
 
 
 class Agent(Protocol):
@@ -30,12 +34,18 @@ class BatchAgent(ABC):
     A user's agent needs no base class: with `reset_batch` and `act_batch` it is played in batches.
     """
 
-    uses: tuple[str, ...] = ()  # the help that it has, as results name it
+    traits = Traits()
+    _batch_length = 0  # of the latest decision
 
     def __init__(self, game: str, options: Mapping[str, Any] | None = None) -> None:
         self.game = find_game(game)
         self.options = Options.checked(self.game, options or {})
+        self.usage = Counter[str]()  # such as requests and tokens, so far
         self._seeds = np.zeros(0, np.uint64)
+
+    @functools.cached_property
+    def uses(self) -> tuple[str, ...]:
+        return self.traits.uses
 
     def reset(self, seed: int) -> None:
         """Prepare for one game."""
@@ -46,10 +56,15 @@ class BatchAgent(ABC):
         action = int(self.act_batch(np.asarray(observation)[None], np.asarray(mask)[None])[0])
         return None if action == GIVE_UP else action
 
+    def explain(self) -> dict[str, Any]:
+        """The note on the last `act`, with the keys that an episode stores."""
+        note = next(iter(self.notes()), None)
+        return note.as_dict() if note else {}
+
     def reset_batch(self, seeds: Sequence[int]) -> None:
         """Prepare for one game per seed."""
         self._seeds = np.array([seed_word(seed) for seed in seeds], np.uint64)
-        self._prepare(len(seeds))
+        self._prepare(seeds)
 
     def act_batch(self, observations: Array, masks: Array, games: Array | None = None) -> Array:
         """Actions `(n,)` for observations `(n, size)` and masks `(n, actions)`; -1 gives up.
@@ -73,14 +88,19 @@ class BatchAgent(ABC):
             games = _all_games(len(self._seeds))[games]
             if games.shape != records.shape:
                 raise ValueError(f"expected {len(records)} games, not the shape {games.shape}")
+        self._batch_length = len(records)
         return self._choose(records, np.ascontiguousarray(masks), games)
 
-    def _prepare(self, count: int) -> None:  # noqa: B027
-        """Make the memory for `count` new games, if the agent has any."""
+    def notes(self) -> Notes:
+        # One for each game of the latest decision. They are made only when they are asked for.
+        return [None] * self._batch_length
+
+    def _prepare(self, seeds: Sequence[int]) -> None:  # noqa: B027
+        """Make the memory for new games, if the agent has any."""
 
     @abstractmethod
     def _choose(self, observations: Array, masks: Array, games: Array) -> Array:
-        """The actions for checked observation records and int8 masks."""
+        """Legal actions or GIVE_UP, for checked observation records and int8 masks."""
 
 
 @functools.lru_cache(maxsize=4)
@@ -88,44 +108,18 @@ def _all_games(count: int) -> Array:
     return np.arange(count)
 
 
-class FunctionAgent:
-    def __init__(self, function: Any) -> None:
-        self.act = function
-
-
-def explains(agent: object) -> bool:
-    """An adapter always has `explain`, and tells whether there is anything behind it."""
-    return getattr(agent, "explains", hasattr(agent, "explain"))
-
-
-def plays_in_batches(agent: object) -> bool:
-    return hasattr(agent, "reset_batch") and hasattr(agent, "act_batch")
-
-
-def start_agent(agent: Any, seed: int) -> None:
-    if reset := getattr(agent, "reset", None):
-        reset(seed)
+def as_numbers(observations: Array) -> Array:
+    """Observation records as int8 rows."""
+    return observations.view(np.int8).reshape(len(observations), -1)
 
 
 def legal_action(game: Game, answer: Any, mask: Array) -> int:
-    """An agent's answer as a legal action. Anything else raises."""
+    """The answer of `act` as a legal action or GIVE_UP. Anything else raises."""
+    if answer is None:
+        return GIVE_UP
     if hasattr(answer, "act"):
         raise ValueError("it returned an agent: name a factory's parameters (game, options)")
     action = game.checked_action(answer)
     if not mask[action]:
         raise ValueError(f"played the masked action {action} ({action_name(game.name, action)})")
     return action
-
-
-def legal_actions(game: Game, answer: Any, masks: Array) -> Array:
-    """The same for the answer of `act_batch`, in which GIVE_UP is allowed."""
-    actions = np.asarray(answer.cpu() if hasattr(answer, "cpu") else answer)
-    if actions.shape not in ((len(masks),), (len(masks), 1)) or actions.dtype.kind not in "iu":
-        given = "None" if answer is None else f"{actions.dtype} of the shape {actions.shape}"
-        raise ValueError(f"act_batch must return a whole number for each game, not {given}")
-    actions = actions.reshape(-1).astype(np.int64)
-    inside = actions.clip(0, game.turn)
-    is_legal = (inside == actions) & (masks[np.arange(len(masks)), inside] != 0)
-    for index in np.flatnonzero(~is_legal & (actions != GIVE_UP)):
-        legal_action(game, int(actions[index]), masks[index])
-    return actions

@@ -1,24 +1,27 @@
 """Agents that give every legal move a score, and play the best."""
 
 from abc import abstractmethod
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from kabale_agents.core.agent import GIVE_UP, BatchAgent
+from kabale_agents.core.agent import GIVE_UP, BatchAgent, Notes
 from kabale_env.jit import Array
+from kabale_env.notes import Note
 
 CHANCE = "chance"
+DECIMALS = 7  # of the numbers in a note
 
 
 class Decision(NamedTuple):
-    scores: Array  # (games, actions); -inf for a move that is not in the running
+    scores: Array  # (games, actions); -inf for a move that is not considered
     values: Array | None = None
 
 
 class ChoosingAgent(BatchAgent):
     kind_of_score = "score"  # the replay page says what each kind means
-    _last: Decision | None = None
+    _last = Decision(np.empty((0, 0)))
 
     @abstractmethod
     def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
@@ -29,13 +32,19 @@ class ChoosingAgent(BatchAgent):
         scores = self._last.scores
         return np.where(scores.max(axis=1) == -np.inf, GIVE_UP, scores.argmax(axis=1))
 
-    def explain(self) -> dict[str, Any]:
-        if self._last is None:
-            return {}
+    def notes(self) -> Notes:
         scores, values = self._last
-        offered = np.flatnonzero(scores[0] > -np.inf).tolist()
-        note = {"scores": {a: float(scores[0, a]) for a in offered}, "kind": self.kind_of_score}
-        return note if values is None else note | {"value": float(values[0])}
+        scored = scores > -np.inf
+        pairs = zip(scored.nonzero()[1].tolist(), _short(scores[scored]), strict=True)
+        listed = [None] * len(scores) if values is None else _short(values)
+        return [
+            Note(dict(islice(pairs, count)), value, self.kind_of_score)
+            for count, value in zip(scored.sum(axis=1).tolist(), listed, strict=True)
+        ]
+
+
+def _short(numbers: Array) -> list[float]:
+    return list(numbers.astype(float).round(DECIMALS).tolist())
 
 
 def chances_of(logits: Array, masks: Array) -> Array:

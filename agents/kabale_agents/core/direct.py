@@ -5,45 +5,23 @@ move is legal. Under a pass limit no look is free, so the agent is asked at ever
 offers a move back to an earlier position, and gives up when no move is left.
 """
 
+import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from kabale_agents.core.agent import (
-    BAD_OBSERVATION,
-    GIVE_UP,
-    Agent,
-    BatchAgent,
-    FunctionAgent,
-    explains,
-    legal_action,
-    legal_actions,
-    plays_in_batches,
-    start_agent,
-)
-from kabale_agents.core.choosing import CHANCE
+from kabale_agents.core.agent import BAD_OBSERVATION, GIVE_UP, Agent, BatchAgent, Notes, as_numbers
+from kabale_agents.core.choosing import CHANCE, DECIMALS
 from kabale_agents.core.direct_steps import NO_AIM, THINK, UNSOUND, Memory, follow_aims
-from kabale_agents.core.tracks import DIRECT_MOVES, PRUNING
+from kabale_agents.core.own import as_agent
+from kabale_agents.core.traits import DIRECT_MOVES, PRUNING, Code
 from kabale_env.engine.observation import BYTE_MAX
-from kabale_env.games import find_game
-from kabale_env.games.game import Game
 from kabale_env.jit import Array, records
+from kabale_env.notes import NO_MOVE_LEFT, NO_PROGRESS, Note
 from kabale_env.options import Options
 
 IDLE_LIMIT = 12  # moves in a row without progress; good play never needs as many
-
-
-class Manner(NamedTuple):
-    """How the adapter serves an agent."""
-
-    prune: bool = True
-    patience: int = 100  # moves without progress before it gives up
-    # Whether to hide its own turning. Without that the hand starts on the waste, which changes no
-    # move, but the scores of the agents on hand-made features were taken that way.
-    rewinds: bool = True
-    plans: bool = False  # its lines lead somewhere new, and may pass an earlier position on the way
-    may_stop: bool = False  # it is always offered the turn, which where there is none gives up
 
 
 def with_direct_moves(agent: Any, game: str, options: Mapping[str, Any] | None = None) -> Agent:
@@ -52,14 +30,7 @@ def with_direct_moves(agent: Any, game: str, options: Mapping[str, Any] | None =
     It gets the observation and mask of `stock="direct"` and `prune=True`. The result plays in an
     env with `options`, and in batches if `agent` does.
     """
-    if plays_in_batches(agent):
-        return DirectMoves(agent, game, options)
-    single = agent if hasattr(agent, "act") else FunctionAgent(agent)
-    return _OneGame(DirectMoves(_BatchOfOne(single, find_game(game)), game, options), single)
-
-
-def is_adapted(agent: object) -> bool:
-    return isinstance(agent, DirectMoves | _OneGame)
+    return DirectMoves(as_agent(agent, game, options), options)
 
 
 def thinking_options(options: Options, prune: bool = True) -> Options:
@@ -70,123 +41,113 @@ def thinking_options(options: Options, prune: bool = True) -> Options:
         auto_win=options.auto_win,
         stock="direct" if options.passes is None else "turn",
         prune=prune,
+        reward=options.reward,
         stall_limit=BYTE_MAX,
+        dtype=options.dtype,
     )
 
 
 class DirectMoves(BatchAgent):
     def __init__(
         self,
-        agent: Any,
-        game: str,
-        options: Mapping[str, Any] | None = None,
-        manner: Manner = Manner(),  # noqa: B008
+        agent: BatchAgent,
+        options: Mapping[str, Any] | None,
+        prune: bool = True,
+        patience: int = 100,
+        rewinds: bool = True,
+        may_stop: bool = False,
     ) -> None:
-        super().__init__(game, options)
-        if not (self.options.memory or self.options.open_cards or self.options.stock == "direct"):
+        """`patience` is the number of moves without progress after which it gives up.
+
+        `rewinds` shows the hand as it was before the look through it. That changes no move, but
+        the agents on hand-made features learnt without it. With `may_stop` the agent is always
+        offered the turn, which gives up where there is nothing to turn.
+        """
+        super().__init__(agent.game.name, options)
+        self.agent, self.usage = agent, agent.usage
+        self._patience, self._rewinds, self._may_stop = patience, rewinds, may_stop
+        self._check_options()
+        prune |= self.options.prune  # a move that the env masks would be turned for in vain
+        helps = (DIRECT_MOVES,) * (self.options.passes is None) + (PRUNING,) * prune
+        self.traits = agent.traits.plus(uses=helps, code=(Code.ADAPTER,), direct=True)
+        self._states = thinking_options(self.options, prune).new_states(self.game, 2)
+
+    def _check_options(self) -> None:
+        options = self.options
+        if not (options.memory or options.open_cards or options.stock == "direct"):
             raise ValueError(
                 "this agent makes direct moves over the hand that it has seen: it needs memory=True"
             )
-        self.agent, self._manner = agent, manner
-        helps = {DIRECT_MOVES: self.options.passes is None, PRUNING: manner.prune}
-        self.uses = (*getattr(agent, "uses", ()), *(name for name in helps if helps[name]))
-        self._states = thinking_options(self.options, manner.prune).new_states(self.game, 2)
-        self._last: tuple[int, Array, Array] | None = None
+        hand = self.game.planes(self.game.observation_bounds[1])["hand_size"]
+        most_turns = 2 * math.ceil(hand / options.draw)  # to the end of a pass, and one more
+        needed = min(self._patience + most_turns + 2, Options.stall_limit)
+        if options.stock == "turn" and options.passes is None and options.stall_limit < needed:
+            raise ValueError(
+                f"the adapter's own turning of the hand would run into stall_limit="
+                f"{options.stall_limit}: give {needed} or more, or add stock=direct"
+            )
 
-    def reset_batch(self, seeds: Sequence[int]) -> None:
-        super().reset_batch(seeds)
-        self._memories, self._last = records(Memory, len(seeds)), None
+    def _prepare(self, seeds: Sequence[int]) -> None:
+        self._memories = records(Memory, len(seeds))
         self.agent.reset_batch(seeds)
 
     def _choose(self, observations: Array, masks: Array, games: Array) -> Array:
-        actions, self._last = np.empty(len(masks), np.int64), None
+        actions = np.empty(len(masks), np.int64)
         views, view_masks = np.empty_like(observations), np.empty_like(masks)
-        memory = (self._memories, self._states, self._manner.rewinds)
+        memory = (self._memories, self._states, self._rewinds)
         follow_aims(observations, masks, games, *memory, actions, views, view_masks)
         if (actions == UNSOUND).any():
             raise ValueError(BAD_OBSERVATION)
-        if self.options.passes is None:
-            is_idle = self._memories["idle"][games] > self._manner.patience
-            actions[(actions == THINK) & is_idle] = GIVE_UP
+        is_idle = (actions == THINK) & (self._memories["idle"][games] > self._patience)
+        is_idle &= self.options.passes is None
+        actions[is_idle] = GIVE_UP
         if self.options.reward in self.game.stakes:
             stuck = actions == GIVE_UP
-            actions[stuck] = self._cash_in(masks[stuck])
-        if len(asked := np.flatnonzero(actions == THINK)):
-            actions[asked] = self._ask(views[asked], view_masks[asked], masks[asked], games[asked])
+            actions[stuck] = self._to_foundations(masks[stuck])
+        aims = asked = np.flatnonzero(actions == THINK)
+        if len(asked):
+            aims = self._ask(views[asked], view_masks[asked], games[asked])
+            is_ready = (aims == GIVE_UP) | (masks[asked, aims] != 0)
+            self._memories["aim"][games[asked]] = np.where(is_ready, NO_AIM, aims + 1)
+            turns = np.where(masks[asked, -1], self.game.turn, GIVE_UP)
+            actions[asked] = np.where(is_ready, aims, turns)
+        self._last = actions, is_idle, asked, aims, masks, view_masks
         return actions
 
-    def _cash_in(self, masks: Array) -> Array:
-        """A card that was taken back in vain still pays, though its way up is a way back."""
+    def _to_foundations(self, masks: Array) -> Array:
+        """Before giving up, play cards up even if a position repeats: Vegas pays for each."""
         up = masks[:, : self.game.turn : self.game.targets]
         return np.where(up.any(axis=1), up.argmax(axis=1) * self.game.targets, GIVE_UP)
 
-    def _ask(self, views: Array, view_masks: Array, masks: Array, games: Array) -> Array:
-        """The agent's moves, or for those that are not yet legal the first turn towards them."""
-        numbers = views.view(np.int8).reshape(len(views), -1).astype(self.options.dtype, copy=False)
-        offered = view_masks.astype(bool)
-        offered[:, -1] |= self._manner.may_stop
-        answer = self.agent.act_batch(numbers, offered, games.copy())
-        if self._manner.may_stop:
-            answer = np.where(
-                (answer == self.game.turn) & (view_masks[:, -1] == 0), GIVE_UP, answer
-            )
-        if self._manner.plans:
-            moving = np.flatnonzero(answer != GIVE_UP)
-            view_masks[moving, answer[moving]] = 1
-        aims = legal_actions(self.game, answer, view_masks)
-        is_ready = (aims == GIVE_UP) | (masks[np.arange(len(aims)), aims] != 0)
-        self._memories["aim"][games] = np.where(is_ready, NO_AIM, aims + 1)
-        self._last = int(aims[0]), view_masks[0], masks[0]
-        return np.where(is_ready, aims, np.where(masks[:, -1], self.game.turn, GIVE_UP))
+    def _ask(self, views: Array, view_masks: Array, games: Array) -> Array:
+        offered = view_masks.copy()
+        offered[:, -1] |= self._may_stop
+        aims = self.agent.act_batch(as_numbers(views), offered, games)
+        return np.where((aims == self.game.turn) & (view_masks[:, -1] == 0), GIVE_UP, aims)
 
-    @property
-    def explains(self) -> bool:
-        return explains(self.agent)
+    def notes(self) -> Notes:
+        """None for a step that only turns the hand towards an earlier decision."""
+        if not (notes := super().notes()):
+            return notes
+        actions, is_idle, asked, aims, masks, view_masks = self._last
+        for index in np.flatnonzero(actions == GIVE_UP).tolist():
+            notes[index] = Note(reason=NO_PROGRESS if is_idle[index] else NO_MOVE_LEFT)
+        given = self.agent.notes() if len(asked) else []
+        for index, aim, note in zip(asked.tolist(), aims.tolist(), given, strict=True):
+            notes[index] = note
+            if note:
+                note.chosen = None if aim == GIVE_UP else aim
+                self._sort_scores(note, view_masks[index].tobytes(), masks[index].tobytes())
+        return notes
 
-    def explain(self) -> dict[str, Any]:
-        """The agent's last decision, or nothing if the last step only turned towards it.
-
-        Moves that need turning first are listed in `plans`, and count towards the turn's score.
-        """
-        if self._last is None or not self.explains:
-            return {}
-        aim, view_mask, mask = self._last
-        given = self.agent.explain()
-        if not isinstance(given, Mapping):
-            given = {} if given is None else {"text" if isinstance(given, str) else "scores": given}
-        note = {**given} if aim == GIVE_UP else {**given, "chosen": aim}
-        scores = note.get("scores")
-        if not isinstance(scores, Mapping) and np.shape(scores) == mask.shape:  # type: ignore[arg-type]
-            scores = dict(enumerate(scores))  # type: ignore[arg-type]
-        if isinstance(scores, Mapping):
-            offered = [action for action in np.flatnonzero(view_mask).tolist() if action in scores]
-            plans = {action: scores[action] for action in offered if not mask[action]}
-            note["scores"] = {a: scores[a] for a in offered if mask[a]} if offered else scores
-            if plans:
-                total = sum if note.get("kind") == CHANCE else max
-                note["scores"][self.game.turn], note["plans"] = total(plans.values()), plans
-        return note
-
-
-class _BatchOfOne:
-    def __init__(self, agent: Any, game: Game) -> None:
-        self._agent, self._game = agent, game
-        self.uses = getattr(agent, "uses", ())
-        if hasattr(agent, "explain"):
-            self.explain = agent.explain
-
-    def reset_batch(self, seeds: Sequence[int]) -> None:
-        start_agent(self._agent, seeds[0])
-
-    def act_batch(self, observations: Array, masks: Array, games: Array) -> list[int]:
-        answer = self._agent.act(observations[0], masks[0].copy())
-        return [GIVE_UP if answer is None else legal_action(self._game, answer, masks[0])]
-
-
-class _OneGame:
-    """Hides the adapter's batches, since its agent can follow only one game."""
-
-    def __init__(self, adapter: DirectMoves, agent: Any) -> None:
-        self.reset, self.act, self.explain = adapter.reset, adapter.act, adapter.explain
-        self.uses, self.explains = adapter.uses, adapter.explains
-        self.agent = agent
+    def _sort_scores(self, note: Note, offered: bytes, legal: bytes) -> None:
+        """Moves that need turning first go to `plans`, and count towards the turn's score."""
+        scores, note.scores = note.scores, {}
+        for action, score in scores.items():
+            if offered[action] or action == note.chosen:
+                (note.scores if legal[action] else note.plans)[action] = score
+        if note.plans:
+            total = sum if note.kind == CHANCE else max
+            note.scores[self.game.turn] = round(total(note.plans.values()), DECIMALS)
+        if note.scores:
+            note.rest.pop("scores", None)

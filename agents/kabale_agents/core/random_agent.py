@@ -1,8 +1,11 @@
 """The agent that plays any legal action with equal chance."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from kabale_agents.core.agent import GIVE_UP, BatchAgent
+from kabale_agents.core.traits import Traits
 from kabale_env.engine.cards import CARDS, without_lowest
 from kabale_env.engine.shuffle import SAMPLING, below, seeded
 from kabale_env.jit import Array, inlined, kernel
@@ -11,11 +14,11 @@ from kabale_env.jit.threads import Work, next_slice, share_out
 
 
 class RandomAgent(BatchAgent):
-    uses = ("chance",)
+    traits = Traits(uses=("chance",))
     threads = 1  # raise it to keep up with a threaded vector env
 
-    def _prepare(self, count: int) -> None:
-        self._generators = np.empty((count, 4), np.uint64)
+    def _prepare(self, seeds: Sequence[int]) -> None:
+        self._generators = np.empty((len(seeds), 4), np.uint64)
         _seed(self._generators, self._seeds)
 
     def _choose(self, observations: Array, masks: Array, games: Array) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from kabale_agents.core.agent import Agent
+from kabale_agents.core.agent import BatchAgent
 from kabale_env.jit import dtype_of
 
 
@@ -14,7 +14,7 @@ class Toolkit:
     node: type
     features: type
     heuristic: Mapping[str, float]
-    greedy: Callable[[str, Mapping[str, Any]], Agent]
+    greedy: Callable[[str, Mapping[str, Any]], BatchAgent]
     undecided_credit: float  # what the search player counts for a sample that it cannot decide
     reward_units: Mapping[str, float] = field(default_factory=dict)  # what training counts as 1
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from kabale_agents.core.agent import Agent, start_agent
-from kabale_agents.core.playing import agent_seed, next_action, note_of
-from kabale_agents.loading import load_agent
+from kabale_agents.core.agent import GIVE_UP, BatchAgent
+from kabale_agents.core.playing import agent_seed, next_action
+from kabale_agents.loading import AgentSource
 from kabale_agents.solver import solve
 from kabale_env.games import action_name
 from kabale_env.position import Position
@@ -12,28 +12,26 @@ from kabale_env.position import Position
 _SOLVER_SECONDS = 3
 
 
-def _agent_for(name: str, position: Position) -> Agent:
-    agent = load_agent(name, position.game.name, position.options.as_dict())
-    start_agent(agent, agent_seed(0))
+def _agent_for(name: str, position: Position) -> BatchAgent:
+    agent = AgentSource.find(name, position.game.name).make(position.options.as_dict())
+    agent.reset(agent_seed(0))
     return agent
 
 
 def hint(name: str, position: Position) -> str:
     agent = _agent_for(name, position)
-    action = next_action(agent, position)
-    if action is None:
+    action, [note] = next_action(agent, position), agent.notes()
+    if action == GIVE_UP:
         return f"{name} would give up"
-    plans = (note_of(agent) or {}).get("plans")
-    if action == position.game.turn and plans:
-        aim = action_name(position.game.name, int(max(plans, key=plans.get)))
-        return f"{name}: turn the hand, to play {aim}"
+    if note and note.chosen is not None and note.chosen != action:
+        return f"{name}: turn the hand, to play {action_name(position.game.name, note.chosen)}"
     return f"{name}: {position.describe(action)}"
 
 
 def agent_moves(name: str, position: Position) -> Iterator[int]:
     """The agent's actions, played on `position`, until the game ends or it gives up."""
     agent = _agent_for(name, position)
-    while not position.end and (action := next_action(agent, position)) is not None:
+    while not position.end and (action := next_action(agent, position)) != GIVE_UP:
         yield action
         position.step(action)
 

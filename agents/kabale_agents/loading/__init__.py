@@ -1,24 +1,25 @@
-"""Agents by name: built in, trained, or the user's own."""
+"""From a name or an object to the one kind of agent: built in, trained, or the user's own."""
 
+import functools
 import inspect
 import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
-from kabale_agents.core.agent import Agent
-from kabale_agents.core.direct import is_adapted, with_direct_moves
-from kabale_agents.core.failures import cannot_load, failure_of
-from kabale_agents.core.playing import OneAtATime
-from kabale_agents.loading.built_in import BUILT_IN, player_of
+from kabale_agents.core.agent import Agent, BatchAgent
+from kabale_agents.core.direct import DirectMoves
+from kabale_agents.core.own import OwnAgent
+from kabale_agents.loading.built_in import BUILT_IN
 from kabale_agents.loading.names import split_name
-from kabale_agents.loading.users import agent_from, import_object, is_marked_direct
+from kabale_agents.loading.trained import run_agent
+from kabale_agents.loading.users import import_object, own_agent
 from kabale_agents.weights import load_weights
 from kabale_env.games import find_game
 from kabale_env.options import Options
-from kabale_env.support.extras import MissingExtraError
+from kabale_env.support.failures import users_code
 from kabale_env.support.files import user_path
 
 _SB3 = "sb3:"
@@ -29,95 +30,109 @@ def load_agent(name: Any, game: str, options: Mapping[str, Any] | None = None) -
 
     In place of a name it takes the class, factory, instance or function itself.
     """
-    game = find_game(game).name
-    return AgentSource.find(name, game).make(game, {"draw": 3, **(options or {})})
+    source = AgentSource.find(name, game)
+    agent = source.make({"draw": 3, **(options or {})})
+    # An object that needs no adapting is handed back, so that its other attributes stay in reach.
+    return cast(Agent, agent.own) if isinstance(agent, OwnAgent) and agent.is_whole else agent
 
 
 @dataclass(frozen=True)
 class AgentSource:
     """What another process needs to make an agent. Finding it runs none of the user's code."""
 
-    name: str  # without its parameters
+    game: str
+    name: str  # without its keys
     kind: Literal["built in", "weights", "sb3", "import", "object"]
     keys: dict[str, Any] = field(default_factory=dict)
     content: Any = None  # the weights, the saved model or the object, which travel with it
     folder: Path = field(default_factory=Path.cwd)
 
     @classmethod
-    def find(cls, agent: Any, game: str) -> Self:
-        if not isinstance(agent, str | Path):
-            return cls(getattr(agent, "__name__", type(agent).__name__), "object", {}, agent)
+    def find(cls, agent: Any, game: str, is_path: bool = False) -> Self:
+        """A path always means files, also where they are named like a built-in agent."""
+        game = find_game(game).name
+        if not isinstance(agent, str | os.PathLike):
+            return cls(game, getattr(agent, "__name__", type(agent).__name__), "object", {}, agent)
         text = re.sub(r"^search@([\d_]+)$", lambda m: f"search@budget={int(m[1])}", str(agent))
         name, keys = split_name(text)
-        if name in BUILT_IN:
-            return cls(name, "built in", keys)
+        is_path = is_path or not isinstance(agent, str)
+        if name in BUILT_IN and not is_path:
+            return cls(game, name, "built in", keys)
         if name.startswith(_SB3):
-            return cls(name, "sb3", keys, _saved_model(name.removeprefix(_SB3)))
+            return cls(game, name, "sb3", keys, _saved_model(name.removeprefix(_SB3)))
         if name.endswith(".py"):
             raise ValueError(f"add the name of the class or function, as in {name}:Player")
         if name.endswith(".zip"):
             raise ValueError(
                 f"name a saved Stable-Baselines3 model as {_SB3}{name}; loading it runs its code"
             )
-        if _exists(text):
-            name, keys = text, {}
+        if _exists(str(agent)):
+            name, keys = str(agent), {}
         if _exists(name):
-            return cls(name, "weights", keys, load_weights(user_path(name), find_game(game)))
+            return cls(game, name, "weights", keys, load_weights(user_path(name), find_game(game)))
         if "@" in name.rpartition(":")[2]:
-            raise ValueError(
-                f"{text!r}: parameters read NAME@key=value, as in search@budget=100000"
-            )
+            raise ValueError(f"{text!r}: keys read NAME@key=value, as in search@budget=100000")
         if ":" in name:
-            return cls(name, "import", keys)
+            return cls(game, name, "import", keys)
+        if is_path:
+            raise ValueError(f"there is no run's folder or weights file {name}")
         raise ValueError(
             f"unknown agent {name!r}: give {', '.join(BUILT_IN)}, a run's folder, module:name, "
             "file.py:name or sb3:FILE.zip"
         )
 
     @property
-    def is_ours(self) -> bool:
+    def is_trusted(self) -> bool:
+        """Whether making the agent runs only our own code."""
         return self.kind in ("built in", "weights")
 
-    def make(self, game: str, options: Mapping[str, Any]) -> Agent:
-        Options.checked(find_game(game), options)
+    @property
+    def weights_digest(self) -> str | None:
+        return self.content.digest() if self.kind == "weights" else None
+
+    @property
+    def module(self) -> str:
+        """Where its own code is imported from, if it has any."""
+        if self.kind == "sb3":
+            return str((self.folder / user_path(self.name.removeprefix(_SB3))).parent)
+        return self.name.rpartition(":")[0] if self.kind == "import" else ""
+
+    def make(self, options: Mapping[str, Any]) -> BatchAgent:
+        Options.checked(find_game(self.game), options)
         keys = dict(self.keys)
         direct = keys.pop("direct", None)
         if direct is not None and not isinstance(direct, bool):
             raise ValueError(f"{self.name}: direct must be true or false, not {direct!r}")
-        if self.is_ours:
-            agent = self._make_ours(game, options, keys)
-            if direct is False and is_adapted(agent):
-                raise ValueError(f"{self.name} always makes direct moves")
+        if self.is_trusted:
+            agent = self._make_ours(options, keys)
         else:
-            try:
-                agent, direct = self._make_users(game, options, keys, direct)
-            except (KeyboardInterrupt, MissingExtraError):
-                raise
-            except BaseException as error:
-                raise cannot_load(self.name, failure_of(error)) from None
-        if direct and not is_adapted(agent):
-            return with_direct_moves(agent, game, options)
-        return agent if hasattr(agent, "act") else OneAtATime(agent, find_game(game))
+            with users_code(f"load agent {self.name}"):
+                agent = self._make_users(options, keys, direct)
+            agent.traits = agent.traits.plus(trusted=False)
+        if direct is False and agent.traits.direct:
+            raise ValueError(f"{self.name} always makes direct moves")
+        return DirectMoves(agent, options) if direct and not agent.traits.direct else agent
 
-    def _make_ours(self, game: str, options: Mapping[str, Any], keys: dict[str, Any]) -> Any:
-        factory = player_of(self.content) if self.kind == "weights" else BUILT_IN[self.name]
+    def _make_ours(self, options: Mapping[str, Any], keys: dict[str, Any]) -> BatchAgent:
+        is_run = self.kind == "weights"
+        factory = functools.partial(run_agent, self.content) if is_run else BUILT_IN[self.name]
         try:
-            inspect.signature(factory).bind(game, options, **keys)
+            inspect.signature(factory).bind(self.game, options, **keys)
         except TypeError:
             known = [*list(inspect.signature(factory).parameters)[2:], "direct"]
             raise ValueError(f"{self.name} takes {' and '.join(known)}, not {keys}") from None
-        return factory(game, options, **keys)
+        return factory(self.game, options, **keys)
 
     def _make_users(
-        self, game: str, options: Mapping[str, Any], keys: dict[str, Any], direct: bool | None
-    ) -> tuple[Any, bool | None]:
+        self, options: Mapping[str, Any], keys: dict[str, Any], direct: bool | None
+    ) -> BatchAgent:
         if self.kind == "sb3":
             from kabale_agents.loading.sb3 import saved_model
 
-            return saved_model(game, options, self.content, direct, **keys), direct
+            homes = self.folder, Path(self.module)
+            return saved_model(self.game, options, self.content, homes, direct, **keys)
         found = self.content if self.kind == "object" else import_object(self.name, self.folder)
-        agent = agent_from(found, game, options, keys)
-        return agent, is_marked_direct(found, agent) if direct is None else direct
+        return own_agent(found, self.game, options, keys, direct)
 
 
 def _exists(name: str) -> bool:

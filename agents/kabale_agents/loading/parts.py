@@ -1,6 +1,6 @@
 """The compiled code in parts, each of which can be compiled by a process of its own."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from kabale_agents.core.as_trained import view_under
 from kabale_agents.core.direct import DirectMoves
 from kabale_agents.core.random_agent import RandomAgent
-from kabale_agents.core.tracks import DIRECT_MOVES, FEATURES, PRUNING, SEARCH
+from kabale_agents.core.traits import Code
 from kabale_agents.scorer.agents import heuristic_network
 from kabale_agents.scorer.describing import FeatureMaker
 from kabale_agents.scorer.network import run_network
@@ -57,7 +57,7 @@ def _one_game(game: Game) -> None:
 
 
 def _adapter(game: Game) -> None:
-    DirectMoves(RandomAgent(game.name), game.name).act_batch(*_opening(game))
+    DirectMoves(RandomAgent(game.name), {}).act_batch(*_opening(game))
 
 
 def _solver(game: Game) -> None:
@@ -72,34 +72,30 @@ def _the_rest(game: Game) -> None:
     view_under(game, Options(), game.as_records(outcome.observations))
 
 
-# The slowest first, so that no core is left with a long one at the end.
-_PARTS = {
-    "the search player": _search,
-    "the move features": _features,
-    "the engine for batches": _batches,
-    "the engine for one game": _one_game,
-    "the adapter": _adapter,
-    "the solver": _solver,
-    "the vector envs": _the_rest,
+_FIRST_CALLS = {
+    Code.SEARCH: _search,
+    Code.FEATURES: _features,
+    Code.BATCHES: _batches,
+    Code.ONE_GAME: _one_game,
+    Code.ADAPTER: _adapter,
+    Code.SOLVER: _solver,
+    Code.VECTOR_ENVS: _the_rest,
 }
-SEARCHING, DESCRIBING, BATCHES, ONE_GAME, ADAPTER, SOLVER, VECTOR_ENVS = ALL_PARTS = range(7)
+
+
+def code_parts(wanted: Collection[Code], games: Iterable[str]) -> list["CodePart"]:
+    return [
+        CodePart(rank, code.value, game)
+        for game in games
+        for rank, code in enumerate(Code)
+        if code in wanted
+    ]
 
 
 class CodePart(NamedTuple):
-    number: int
+    rank: int  # sorts the slowest first, so that no core is left with a long one at the end
+    name: str
     game: str
 
-    @property
-    def name(self) -> str:
-        return list(_PARTS)[self.number]
-
     def run(self) -> None:
-        _PARTS[self.name](find_game(self.game))
-
-
-def parts_behind(uses: Collection[str]) -> set[int]:
-    """What an agent with these kinds of help runs, besides the engine."""
-    adapter = {ADAPTER} if DIRECT_MOVES in uses or PRUNING in uses else set()
-    if SEARCH in uses:
-        return adapter | {SEARCHING, ONE_GAME, SOLVER}
-    return adapter | ({DESCRIBING} if FEATURES in uses else set())
+        _FIRST_CALLS[Code(self.name)](find_game(self.game))

@@ -2,17 +2,20 @@
 
 import io
 import pickle
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from kabale_agents.core.agent import BatchAgent
+from kabale_agents.core.agent import BatchAgent, as_numbers
 from kabale_agents.core.as_trained import as_trained
 from kabale_agents.core.choosing import CHANCE, ChoosingAgent, Decision
-from kabale_agents.core.tracks import RAW_CARDS
+from kabale_agents.core.traits import RAW_CARDS, Traits
+from kabale_agents.loading.trained import other_rules
+from kabale_agents.loading.users import import_from
 from kabale_env.jit import Array
 from kabale_env.options import Options
 from kabale_env.support.extras import needs_extra
@@ -20,26 +23,52 @@ from kabale_env.support.extras import needs_extra
 with needs_extra("train"):
     import torch
     from sb3_contrib import MaskablePPO
+    from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+    from stable_baselines3.common.save_util import load_from_zip_file
 
 
 def saved_model(
     game: str,
     options: Mapping[str, Any],
     content: bytes,
+    homes: Iterable[Path],
     direct: bool | None,
     normalize: str | None = None,
 ) -> BatchAgent:
-    """`normalize` is the file of a saved `VecNormalize`."""
-    model = MaskablePPO.load(io.BytesIO(content), device="cpu", n_envs=1)
-    scaler = pickle.loads(Path(normalize).read_bytes()) if normalize else None
-    raw, scaled = model._last_original_obs, model._last_obs
-    if scaler is None and raw is not None and not np.array_equal(raw, scaled):  # type: ignore[arg-type]
+    """`homes` are the folders of its own modules. `normalize` is a saved `VecNormalize`."""
+    for folder in homes:
+        import_from(folder)
+    saved = load_from_zip_file(io.BytesIO(content), device="cpu")[0] or {}
+    if not issubclass(saved.get("policy_class", object), MaskableActorCriticPolicy):
         raise ValueError(
-            "it was trained under VecNormalize: save that too, and add @normalize=FILE.pkl"
+            "sb3: plays models of sb3_contrib.MaskablePPO, since others choose masked actions; "
+            "score this one through a function (observation, mask) of your own"
         )
+    model: Any = MaskablePPO.load(io.BytesIO(content), device="cpu", n_envs=1, seed=None)
+    scaler = pickle.loads(Path(normalize).read_bytes()) if normalize else None
     agent = _SavedModel(game, options, model, scaler)
+    space, last = model.observation_space, None if scaler else model._last_obs
+    if not np.array_equal((space.low, space.high), agent.game.observation_bounds):
+        raise ValueError(
+            "it was trained behind a wrapper that changes the observations' bounds, such as "
+            "RescaleObservation: score it through a function that scales them likewise"
+        )
+    if last is not None:
+        agent.traits = agent.traits.plus(warnings=other_rules(agent, _rules_in(last, agent)))
     trained = Options.checked(agent.game, model.policy_kwargs.get("env_options") or {})
     return as_trained(agent, trained) if direct is None else agent
+
+
+def _rules_in(observations: Array, agent: BatchAgent) -> dict[str, Any]:
+    """The agent's options, with the draw count and pass limit of the last training step."""
+    if (observations % 1).any():
+        raise ValueError(
+            "it was trained on scaled observations: save its VecNormalize too and add "
+            "@normalize=FILE.pkl, or score it through a function that scales them likewise"
+        )
+    seen = agent.game.as_records(observations)[0]
+    passes = int(seen["passes_left"] + seen["passes_begun"]) if seen["passes_left"] >= 0 else None
+    return replace(agent.options, draw=int(seen["draw"]), passes=passes).as_dict()
 
 
 class _SavedModel(ChoosingAgent):
@@ -50,14 +79,14 @@ class _SavedModel(ChoosingAgent):
         self._policy, self._scaler = model.policy, scaler
         self._policy.set_training_mode(False)
         is_stock = type(self._policy.features_extractor).__name__ == "FlattenExtractor"
-        self.uses = getattr(self._policy, "uses", (RAW_CARDS,) if is_stock else ())
+        self.traits = Traits(uses=getattr(self._policy, "uses", (RAW_CARDS,) if is_stock else ()))
         sizes = (model.observation_space.shape, model.action_space)
         if sizes != ((self.game.observation_size,), gym.spaces.Discrete(self.game.actions)):
             raise ValueError(f"it was trained on other spaces than those of {self.game.env_id}")
         self._dtype = model.observation_space.dtype
 
     def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
-        numbers = observations.view(np.int8).reshape(len(masks), -1).astype(self._dtype)
+        numbers = as_numbers(observations).astype(self._dtype)
         if self._scaler is not None:
             numbers = self._scaler.normalize_obs(numbers)
         with torch.no_grad():

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from kabale_agents.core.agent import as_numbers
 from kabale_agents.core.choosing import CHANCE, ChoosingAgent, Decision, chances_of
-from kabale_agents.core.direct import IDLE_LIMIT, Manner
-from kabale_agents.core.tracks import FEATURES, LOOKAHEAD, RAW_CARDS
+from kabale_agents.core.direct import IDLE_LIMIT
+from kabale_agents.core.traits import FEATURES, LOOKAHEAD, RAW_CARDS, Code, Traits
 from kabale_agents.games import toolkit_of
 from kabale_agents.scorer.describing import FeatureMaker
 from kabale_agents.scorer.network import Network, new_network, run_network
@@ -18,7 +19,7 @@ from kabale_env.games.game import Game
 from kabale_env.jit import Array, records
 
 SCORE, VALUE = 0, 1  # a move scorer's outputs for a move
-ON_FEATURES = Manner(patience=2 * IDLE_LIMIT, rewinds=False)
+ON_FEATURES: dict[str, Any] = {"patience": 2 * IDLE_LIMIT, "rewinds": False}  # for the adapter
 
 
 def heuristic_network(game: Game, changes: Mapping[str, Any]) -> Network:
@@ -46,7 +47,7 @@ def _score_moves(maker: FeatureMaker, network: Network, observations: Array, mas
 
 
 class HeuristicAgent(ChoosingAgent):
-    uses = (FEATURES, LOOKAHEAD)
+    traits = Traits(uses=(FEATURES, LOOKAHEAD), code=(Code.FEATURES,))
     kind_of_score = "weighted sum"
 
     def __init__(self, game: str, options: Mapping[str, Any], weights: Mapping[str, Any]) -> None:
@@ -66,7 +67,8 @@ class MoveScorer(ChoosingAgent):
         self, game: str, options: Mapping[str, Any], weights: Weights, threads: int = 1
     ) -> None:
         super().__init__(game, options)
-        self.uses = (FEATURES, LOOKAHEAD) if weights.lookahead > 1 else (FEATURES,)
+        uses = (FEATURES, LOOKAHEAD) if weights.lookahead > 1 else (FEATURES,)
+        self.traits = Traits(uses=uses, code=(Code.FEATURES,))
         self._maker = FeatureMaker(self.game, weights.lookahead, threads)
         self._network = new_network(weights.layers("scorer"))
 
@@ -79,7 +81,7 @@ class MoveScorer(ChoosingAgent):
 class MlpAgent(ChoosingAgent):
     """Plays the likeliest move of a stock network that was trained on the observation."""
 
-    uses = (RAW_CARDS,)
+    traits = Traits(uses=(RAW_CARDS,))
     kind_of_score = CHANCE
 
     def __init__(self, game: str, options: Mapping[str, Any], weights: Weights) -> None:
@@ -89,6 +91,6 @@ class MlpAgent(ChoosingAgent):
         )
 
     def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
-        inputs = observations.view(np.int8).reshape(len(masks), -1).astype(np.float32)
+        inputs = as_numbers(observations).astype(np.float32)
         chances = chances_of(run_network(self._actor, inputs), masks)
         return Decision(np.where(masks, chances, -np.inf), run_network(self._critic, inputs)[:, 0])

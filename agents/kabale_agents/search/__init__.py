@@ -1,15 +1,17 @@
 """The search player. It sees only the observation, and samples the unseen cards."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from kabale_agents.core.agent import Notes
 from kabale_agents.core.as_trained import learns_to_stop
 from kabale_agents.core.choosing import ChoosingAgent, Decision
 from kabale_agents.core.direct import thinking_options
-from kabale_agents.core.tracks import FEATURES, LOOKAHEAD, SEARCH
+from kabale_agents.core.traits import FEATURES, LOOKAHEAD, SEARCH, Code, Traits
 from kabale_agents.features.lookahead import DEFAULT_LOOKAHEAD
 from kabale_agents.games import toolkit_of
 from kabale_agents.scorer.agents import heuristic_network
@@ -40,7 +42,11 @@ DEFAULT_BUDGET = 1_000_000
 class SearchAgent(ChoosingAgent):
     """`budget` is the number of solver moves that one decision may take."""
 
-    uses: tuple[str, ...] = (FEATURES, LOOKAHEAD, SEARCH)
+    traits = Traits(
+        uses=(FEATURES, LOOKAHEAD, SEARCH),
+        code=(Code.SEARCH, Code.ONE_GAME, Code.SOLVER),
+        batch_size=4,
+    )
     kind_of_score = "merit"
 
     def __init__(
@@ -49,14 +55,16 @@ class SearchAgent(ChoosingAgent):
         super().__init__(game, options)
         self.budget = whole_number("the search budget", budget, 1, 10**15)
         self.thinking = thinking_options(self.options)
-        self._follows_plan = False
+        self._follows_plan: list[bool] = []
         pays_by_card = self.options.reward in self.game.stakes
         try:
             weights = shipped_weights("ppo", self.game, self.options)
             network, lookahead = new_network(weights.layers("scorer")), weights.lookahead
             values_cards = weights.trained_options().reward in self.game.stakes
             may_stop = learns_to_stop(self.game, weights.trained_options())
-            self.uses = (*self.uses, *borrowed(weights, self.options))
+            self.traits = self.traits.plus(
+                uses=borrowed(weights, self.options), digest=weights.digest()
+            )
         except NoWeightsError:
             network, lookahead = heuristic_network(self.game, {}), DEFAULT_LOOKAHEAD
             values_cards, may_stop = pays_by_card, False
@@ -91,22 +99,23 @@ class SearchAgent(ChoosingAgent):
             values_cards=values_cards,
         )
 
-    def _prepare(self, count: int) -> None:
-        self._lines: list[dict[bytes, tuple[int, float]]] = [{} for _ in range(count)]
-        self._decisions = np.zeros(count, np.uint64)
+    def _prepare(self, seeds: Sequence[int]) -> None:
+        self._lines: list[dict[bytes, tuple[int, float]]] = [{} for _ in seeds]
+        self._decisions = np.zeros(len(seeds), np.uint64)
 
     def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
-        scores = np.full(masks.shape, -np.inf)
+        scores, self._follows_plan = np.full(masks.shape, -np.inf), []
         for index, game in enumerate(games):
             observation = observations[index : index + 1]
             planned = self._lines[game].pop(_cards_of(observation), None)
-            self._follows_plan = planned is not None
+            self._follows_plan.append(planned is not None)
             choices = dict([planned]) if planned else self._think(observation, masks[index], game)
             scores[index, list(choices)] = list(choices.values())
         return Decision(scores, scores.max(axis=1).clip(0, 1))
 
-    def explain(self) -> dict[str, Any]:
-        return super().explain() | ({"follows_plan": True} if self._follows_plan else {})
+    def notes(self) -> Notes:
+        pairs = zip(super().notes(), self._follows_plan, strict=True)
+        return [note and replace(note, follows_plan=follows) for note, follows in pairs]
 
     def _think(self, observation: Array, mask: Array, game: int) -> dict[int, float]:
         """Choose a line, and score the first moves of those that stayed in the running."""

@@ -7,12 +7,12 @@ import os
 import pickle
 import socket
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from kabale_env import __version__
 from kabale_env.support.extras import needs_extra
-from kabale_training.chunks.pool import RETRIES, Finished, Job, WorkerError, run_job
+from kabale_env.support.failures import StopRunError
+from kabale_training.chunks.pool import RETRIES, Finished, Job, as_finished, run_job
 from kabale_training.chunks.task import Result, Runner
 from kabale_training.chunks.workers import Worker
 
@@ -77,39 +77,30 @@ def on_ray(waiting: Iterator[Job], most_at_once: int) -> Finished:
 
         return run_pickled(job)
 
+    def room() -> int:
+        """Twice the cores keeps every worker fed, and asks an autoscaler for more."""
+        return most_at_once or 2 * int(ray.cluster_resources().get("CPU", 1))
+
     remote = ray.remote(max_retries=RETRIES)(run_on_node)
-    running: dict[Any, Job] = {}
-    while True:
-        # Twice the cores keeps every worker fed, and asks an autoscaler for more.
-        room = (most_at_once or 2 * int(ray.cluster_resources().get("CPU", 1))) - len(running)
-        for job in islice(waiting, max(room, 0)):
-            running[remote.remote(__version__, pickle.dumps(job))] = job
-        if not running:
-            return
-        for done in ray.wait(list(running), timeout=0.5)[0]:
-            job = running.pop(done)
-            try:
-                result = ray.get(done)
-            except ray.exceptions.RayError as error:
-                raise _explained(error, job) from None
-            yield job, result
+    try:
+        yield from as_finished(
+            waiting, lambda job: remote.remote(__version__, pickle.dumps(job)).future(), room
+        )
+    except ray.exceptions.RayError as error:
+        raise _explained(error) from None
 
 
-def _explained(error: Exception, job: Job) -> Exception:
+def _explained(error: Any) -> Exception:
     from ray import exceptions
 
-    if isinstance(error, exceptions.RayTaskError):
-        is_ours = isinstance(error.cause, WorkerError)
-        return error.cause if is_ours else ValueError(f"on a Ray worker: {error.cause}")  # type: ignore[return-value]
-    if isinstance(error, exceptions.WorkerCrashedError):
-        return WorkerError(job.first)
-    cause = " ".join(str(error).split())[:600]
-    return WorkerError(job.first, f"Ray failed with {type(error).__name__} ({cause})")
+    if not isinstance(error, exceptions.RayTaskError):
+        cause = " ".join(str(error).split())[:600]
+        return StopRunError(f"Ray failed with {type(error).__name__} ({cause})")
+    is_ours = isinstance(error.cause, StopRunError)
+    return StopRunError(error.cause) if is_ours else ValueError(f"on a Ray worker: {error.cause}")
 
 
-@functools.cache
-def _worker_of_this_process() -> Worker:
-    return Worker()
+_worker_of_this_process = functools.cache(Worker)
 
 
 def run_pickled(pickled: bytes) -> Result:

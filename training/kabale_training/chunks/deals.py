@@ -15,7 +15,7 @@ from kabale_env.engine.cards import CARDS
 from kabale_env.engine.shuffle import BENCHMARK, PLAY
 from kabale_env.jit import Array
 from kabale_env.support.checks import whole_number
-from kabale_env.support.files import PathLike
+from kabale_env.support.files import PathLike, writing
 from kabale_env.support.notices import notice
 from kabale_training.chunks.task import Items
 
@@ -46,9 +46,11 @@ class GivenDeals:
     def __init__(self, deals: Iterable[bytes], name: str) -> None:
         self._cards = tempfile.TemporaryFile()  # noqa: SIM115
         digest = hashlib.sha256()
-        for cards in deals:
-            self._cards.write(cards)
-            digest.update(cards)
+        with writing(tempfile.gettempdir()):
+            for cards in deals:
+                self._cards.write(cards)
+                digest.update(cards)
+            self._cards.flush()
         self.count = self._cards.tell() // CARDS
         self.about = {"deals": name, "deals_sha256": digest.hexdigest(), "games": self.count}
 

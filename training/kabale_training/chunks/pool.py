@@ -1,11 +1,12 @@
-"""Running chunks on this machine."""
+"""Keeping workers busy with chunks."""
 
-import queue
 import threading
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
 from typing import Any, NamedTuple
 
+from kabale_env.support.failures import StopRunError
 from kabale_training.chunks.task import Result, Runner, Task
 from kabale_training.chunks.workers import CrashError, KilledError
 
@@ -19,19 +20,7 @@ class Job(NamedTuple):
     items: Any
 
 
-Finished = Generator[tuple[Job, Result], None, None]
-
-
-class WorkerError(RuntimeError):
-    """A chunk cannot be finished."""
-
-    def __init__(self, first: int, cause: str | None = None) -> None:
-        super().__init__(first, cause)
-
-    def __str__(self) -> str:
-        cause = self.args[1] or f"workers died {RETRIES + 1} times"
-        kept = "the finished chunks are kept for --resume"
-        return f"{cause} on the chunk from deal {self.args[0]}; {kept}"
+Finished = Iterator[tuple[Job, Result]]
 
 
 def run_job(runner: Runner, job: Job) -> Result:
@@ -40,40 +29,47 @@ def run_job(runner: Runner, job: Job) -> Result:
             return job.task.run(runner, job.first, job.items)
         except (KilledError, CrashError):
             continue
-    raise WorkerError(job.first)
+    raise StopRunError(f"workers died {RETRIES + 1} times on the chunk from number {job.first}")
+
+
+def as_finished(
+    waiting: Iterator[Job], start: Callable[[Job], Future[Result]], room: Callable[[], int]
+) -> Finished:
+    """After an error no more jobs are started. It is raised once those that run have finished."""
+    running: dict[Future[Result], Job] = {}
+    first_error = None
+    while True:
+        free = 0 if first_error else max(room() - len(running), 0)
+        running |= {start(job): job for job in islice(waiting, free)}
+        if not running:
+            break
+        # On Windows, Ctrl-C cannot end a wait that has no time limit.
+        for future in wait(running, 0.5, FIRST_COMPLETED).done:
+            job, error = running.pop(future), future.exception()
+            first_error = first_error or error
+            if not error:
+                yield job, future.result()
+    if first_error:
+        raise first_error
 
 
 def on_runners(waiting: Iterator[Job], runners: Sequence[Runner]) -> Finished:
-    """A thread attends each runner. None outlives a Ctrl-C, since they are daemons."""
+    """A thread attends each job. Those of an executor would hold up the exit after Ctrl-C."""
     if len(runners) == 1:
-        yield from ((job, run_job(runners[0], job)) for job in waiting)
-        return
-    jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
-    finished: queue.SimpleQueue[tuple[Job, Result | BaseException]] = queue.SimpleQueue()
+        return ((job, run_job(runners[0], job)) for job in waiting)
+    idle = list(runners)
 
-    def attend(runner: Runner) -> None:
-        while (job := jobs.get()) is not None:
-            try:
-                finished.put((job, run_job(runner, job)))
-            except BaseException as error:
-                finished.put((job, error))
+    def attend(job: Job, runner: Runner, future: Future[Result]) -> None:
+        try:
+            result = run_job(runner, job)
+            idle.append(runner)
+            future.set_result(result)
+        except BaseException as error:
+            future.set_exception(error)
 
-    def hand_out(count: int) -> int:
-        some = list(islice(waiting, count))
-        for job in some:
-            jobs.put(job)
-        return len(some)
+    def start(job: Job) -> Future[Result]:
+        future = Future[Result]()
+        threading.Thread(target=attend, args=(job, idle.pop(), future), daemon=True).start()
+        return future
 
-    for runner in runners:
-        threading.Thread(target=attend, args=[runner], daemon=True).start()
-    try:
-        running = hand_out(len(runners))
-        while running:
-            job, result = finished.get()
-            if isinstance(result, BaseException):
-                raise result
-            running += hand_out(1) - 1
-            yield job, result
-    finally:
-        for _ in runners:
-            jobs.put(None)
+    return as_finished(waiting, start, runners.__len__)

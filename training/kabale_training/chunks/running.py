@@ -1,22 +1,26 @@
 """A whole run: its workers, its journal and its progress bar."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from kabale_agents.loading.parts import CodePart
+from kabale_env.jit.decorators import STOCK_NUMBA
 from kabale_env.jit.threads import available_cores
 from kabale_env.support.checks import whole_number
+from kabale_env.support.failures import StopRunError
 from kabale_env.support.notices import notice
 from kabale_training.chunks import cluster
 from kabale_training.chunks.compiling import compile_parts
 from kabale_training.chunks.deals import DealSource, SeededDeals, deals_of
-from kabale_training.chunks.journal import Journal, journal_path, recorded_run
+from kabale_training.chunks.generators import generators_kept
+from kabale_training.chunks.journal import Journal, journal_path, open_journal, recorded_run
 from kabale_training.chunks.pool import Finished, Job, on_runners
 from kabale_training.chunks.task import Items, Runner, Task
 from kabale_training.chunks.workers import Worker
 from kabale_training.progress import new_progress
+
+_HOW_TO_GO_ON = "add --resume to go on from the finished chunks"
 
 
 class Run(contextlib.ExitStack):
@@ -32,15 +36,15 @@ class Run(contextlib.ExitStack):
         self._jobs = available_cores() if jobs is None else whole_number("jobs", jobs, 0)
         self._ray, self._resume = ray, resume
         self._workers: list[Worker] = []
-        self.interrupted = False
+        if self._jobs == 0:
+            self.enter_context(generators_kept())
 
     def runners(self, count: int, isolated: bool) -> Sequence[Runner]:
         """With `jobs=0` everything stays in this process, where a debugger can reach it."""
         if self._jobs == 0 or not isolated:
             return [Runner()] * count
         while len(self._workers) < count:
-            self._workers.append(Worker())
-            self.callback(self._workers[-1].close)
+            self._workers.append(self.enter_context(contextlib.closing(Worker())))
         return self._workers[:count]
 
     def on_deals(
@@ -51,7 +55,7 @@ class Run(contextlib.ExitStack):
         stream: type[SeededDeals] = SeededDeals,
         more: dict[str, Any] | None = None,
     ) -> None:
-        """`more` must be the same to resume too, but has no say in where the journal lies."""
+        """Without an `output`, `description` names the journal. On resume `more` must match too."""
         games, given, seed = deal_arguments
         named = str(given) if isinstance(given, str | Path | None) else "a list"
         path = journal_path(output, description | {"deals": [games, named, str(seed)]})
@@ -61,22 +65,17 @@ class Run(contextlib.ExitStack):
         self.on_items(description | (more or {}), path, deals)
 
     def on_items(self, description: dict[str, Any], journal: Path, items: Items) -> None:
-        if self._resume and recorded_run(journal) is None:
-            notice("there is no interrupted run to resume; starting from the beginning")
         if self._ray:
             self.enter_context(cluster.joined(self._ray))
-        self.items, self.journal = items, Journal(journal, description | items.about, self._resume)
-        self.push(self._close_journal)
-
-    def _close_journal(self, error: type[BaseException] | None, *_: Any) -> None:
-        self.journal.close()
-        if not self.journal.finished or not (error or self.interrupted):
-            self.journal.remove()
+        opened = open_journal(journal, description | items.about, self._resume)
+        self.items, self.journal = items, self.enter_context(opened)
 
     def finish(self, tasks: Sequence[Task]) -> None:
-        """Run every task on all that the journal lacks. Ctrl-C only sets `interrupted`."""
+        """Run every task on all that the journal lacks."""
         try:
-            self._compile_for(tasks)
+            chunks = sum(1 for n, task in enumerate(tasks) for _ in self._chunks(n, task))
+            if self._jobs > 1 and chunks > 1 and not (self._ray or STOCK_NUMBA):
+                self.compile({part for task in tasks for part in task.parts()}, chunks)
             with new_progress() as progress:
                 total = len(tasks) * self.items.count
                 bar = progress.add_task("games", total=total, completed=self.journal.finished)
@@ -84,36 +83,28 @@ class Run(contextlib.ExitStack):
                     self.journal.add((job.number, job.first), len(job.items), result)
                     progress.advance(bar, len(job.items))
         except KeyboardInterrupt:
-            self.interrupted = True
+            notice(f"interrupted; {_HOW_TO_GO_ON}")
+            raise
+        except StopRunError as error:
+            raise StopRunError(f"{error}; {_HOW_TO_GO_ON}") from None
 
-    def stop_if_interrupted(self) -> None:
-        if self.interrupted:
-            notice("interrupted; add --resume to go on from the finished chunks")
-            raise KeyboardInterrupt
-
-    def _compile_for(self, tasks: Sequence[Task]) -> None:
-        """A run of one chunk has no workers to share that with."""
-        chunks = sum(1 for number, task in enumerate(tasks) for _ in self._chunks(number, task))
-        if not self._ray and self._jobs > 1 and chunks > 1:
-            self.compile(sorted({part for task in tasks for part in task.parts()}), chunks)
-
-    def compile(self, parts: Sequence[CodePart], most_workers: int) -> None:
+    def compile(self, parts: Collection[Any], most_workers: int) -> None:
         count = max(min(self._jobs, len(parts), most_workers), 1)
         compile_parts(parts, self.runners(count, isolated=count > 1))
 
     def _results(self, tasks: Sequence[Task]) -> Finished:
-        for side_by_side in sorted({task.side_by_side for task in tasks}):
-            alike = {n: task for n, task in enumerate(tasks) if task.side_by_side == side_by_side}
+        for requests in sorted({task.requests for task in tasks}):
+            alike = {number: task for number, task in enumerate(tasks) if task.requests == requests}
             chunks = [(n, chunk) for n, task in alike.items() for chunk in self._chunks(n, task)]
             waiting = (
                 Job(n, tasks[n], chunk.start, self.items.take(chunk.start, len(chunk)))
                 for n, chunk in chunks
             )
             if self._ray:
-                yield from cluster.on_ray(waiting, side_by_side)
+                yield from cluster.on_ray(waiting, requests)
                 continue
-            count = max(min(side_by_side or self._jobs, len(chunks)), 1)
-            needs_cores = count > 1 and not side_by_side
+            count = max(min(requests or self._jobs, len(chunks)), 1)
+            needs_cores = count > 1 and not requests
             isolated = needs_cores or any(task.needs_isolation for task in alike.values())
             yield from on_runners(waiting, self.runners(count, isolated))
 

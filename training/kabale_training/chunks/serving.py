@@ -13,7 +13,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
-from kabale_env.jit.herald import HERALD
+from kabale_env.jit.notice import COMPILE_NOTICE
+from kabale_env.support.failures import StopRunError
 from kabale_training.chunks.watchdog import WATCHDOG
 
 ITEM, DONE, RAISED, PRINTED, COMPILING = range(5)
@@ -22,7 +23,7 @@ _PR_SET_PDEATHSIG = 1
 
 def serve(trail: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
-    if sys.platform == "linux":  # ends with the parent, even inside a C call
+    if sys.platform == "linux":  # ends with the thread that started it, even inside a C call
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     WATCHDOG.install(Path(trail))
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -37,7 +38,7 @@ def serve(trail: str) -> None:
             outgoing.flush()
 
     sys.stdout = io.TextIOWrapper(_Relay(reply), "utf-8", "replace", "\n", line_buffering=True)
-    HERALD.before_compiling = lambda: reply(COMPILING, None)
+    COMPILE_NOTICE.before_compiling = lambda: reply(COMPILING, None)
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
     while True:
@@ -48,7 +49,7 @@ def serve(trail: str) -> None:
             for item in function(*arguments):
                 reply(ITEM, item)
             reply(DONE, None)
-        except (ValueError, OSError, ImportError) as error:
+        except (ValueError, OSError, ImportError, StopRunError) as error:
             reply(RAISED, error)
         except BaseException:
             reply(RAISED, RuntimeError(f"a worker failed:\n{traceback.format_exc()}"))

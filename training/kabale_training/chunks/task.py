@@ -1,9 +1,7 @@
 """What work is, and who does it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
-
-from kabale_agents.loading.parts import CodePart
 
 Result = dict[str, Any]  # JSON values
 Item = TypeVar("Item")
@@ -20,10 +18,7 @@ class Runner:
         return answers[0]
 
     def dedicate(self, owner: str) -> None:
-        """Forget the code of any other owner, as far as that can be done."""
-
-    def close(self) -> None:
-        """There is nothing to release."""
+        """Forget the modules of any other owner, as far as that can be done."""
 
 
 def _once(function: Callable[..., Item], *arguments: Any) -> Iterator[Item]:
@@ -31,19 +26,24 @@ def _once(function: Callable[..., Item], *arguments: Any) -> Iterator[Item]:
 
 
 class Task:
-    needs_isolation = False  # it runs code that could hang, exit or crash
-    side_by_side = 0  # if it waits for a server and not for a core: how many chunks at a time
+    """Work on a list of items, such as deals, that is done chunk by chunk."""
 
-    def parts(self) -> set[CodePart]:
-        """The compiled code that it will run, as far as it knows."""
-        return set()
+    needs_isolation = False  # it runs code that could hang, exit or crash
+    requests = 0  # if it waits for a server and not for a core: how many chunks at a time
+
+    def parts(self) -> Sequence[Any]:
+        """The compiled code that it will run. Each part has a `name`, and `run()` compiles it."""
+        return ()
 
     def chunk_size(self, count: int) -> int:
         """Depends on the run alone, so that no result depends on the number of workers."""
+        return 1
+
+    def work(self, items: Any) -> Result:
         raise NotImplementedError
 
     def run(self, runner: Runner, first: int, items: Any) -> Result:
-        raise NotImplementedError
+        return runner.call(self.work, items)
 
 
 class Items(Protocol):

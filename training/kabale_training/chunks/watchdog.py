@@ -1,8 +1,10 @@
 """Inside a worker: ending it when an agent hangs, and leaving a trail for its parent to read."""
 
+import contextlib
 import faulthandler
 import os
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 ACTIONS, STACK = "actions", "stack"  # the files of a trail
@@ -22,16 +24,18 @@ class Watchdog:
         self._files = os.open(folder / ACTIONS, flags), os.open(folder / STACK, flags)
         faulthandler.enable(self._files[1])
 
-    def begin(self, timeout: float | None) -> None:
-        """A new game, or a batch."""
+    @contextlib.contextmanager
+    def watching(self, timeout: float | None) -> Iterator[None]:
+        """One game, or a batch."""
         if self._files:
             os.ftruncate(self._files[0], 0)
             self._timeout = timeout
             self.pause(False)
-
-    def end(self) -> None:
-        self.pause(True)
-        self._timeout = None
+        try:
+            yield
+        finally:
+            self.pause(True)
+            self._timeout = None
 
     def pause(self, is_paused: bool) -> None:
         if self._files and self._timeout and is_paused:

@@ -1,4 +1,4 @@
-"""A process of its own, in which nothing that an agent does can reach the run."""
+"""A process of its own, in which nothing that a user's code does can reach the run."""
 
 import contextlib
 import json
@@ -10,13 +10,14 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
-from kabale_agents.core.failures import Failure, is_ours
-from kabale_env.jit.herald import HERALD
+from kabale_env.jit.notice import COMPILE_NOTICE
+from kabale_env.support.failures import Failure, is_ours
 from kabale_training.chunks.serving import COMPILING, DONE, PRINTED, RAISED
 from kabale_training.chunks.task import Item, Runner
 from kabale_training.chunks.watchdog import ACTIONS, STACK
@@ -48,6 +49,7 @@ class Worker(Runner):
         self._process: subprocess.Popen[bytes] | None = None
         self._owner: str | None = None
         self._is_closed, self._lock = False, threading.Lock()
+        self._starter = ThreadPoolExecutor(1)  # the process lives as long as this thread
 
     def dedicate(self, owner: str) -> None:
         if self._owner not in (None, owner):
@@ -57,7 +59,7 @@ class Worker(Runner):
     def stream(self, function: Callable[..., Iterator[Item]], *arguments: Any) -> Iterator[Item]:
         process = self._started()
         assert process.stdin and process.stdout  # noqa: PT018
-        with contextlib.suppress(BrokenPipeError):
+        with contextlib.suppress(OSError):  # a dead process shows below
             pickle.dump(pickle.dumps((function, arguments)), process.stdin)
             process.stdin.flush()
         while True:
@@ -72,7 +74,7 @@ class Worker(Runner):
             if kind == PRINTED:
                 _show(sys.stdout, value)
             elif kind == COMPILING:
-                HERALD.announce()
+                COMPILE_NOTICE.announce()
             else:
                 yield value
 
@@ -82,23 +84,9 @@ class Worker(Runner):
                 raise KilledError
             if self._process is None:
                 self._trail = tempfile.TemporaryDirectory(prefix="kabale-")
-                self._process = subprocess.Popen(
-                    [
-                        sys.executable,
-                        "-c",
-                        _PROGRAM,
-                        json.dumps([*map(str, sys.path)]),
-                        self._trail.name,
-                    ],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.PIPE,
-                    env=_ONE_THREAD | dict(os.environ),
-                    start_new_session=True,
-                )
-                self._relay = threading.Thread(
-                    target=_relay, args=[self._process.stderr], daemon=True
-                )
+                self._process = self._starter.submit(_start, self._trail.name).result()
+                errors = [self._process.stderr]
+                self._relay = threading.Thread(target=_relay, args=errors, daemon=True)
                 self._relay.start()
             return self._process
 
@@ -138,16 +126,25 @@ class Worker(Runner):
     def close(self) -> None:
         self._is_closed = True
         self._stop()
+        self._starter.shutdown()
+
+
+def _start(trail: str) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        [sys.executable, "-c", _PROGRAM, json.dumps([*map(str, sys.path)]), trail],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env=_ONE_THREAD | dict(os.environ),
+        start_new_session=True,
+    )
 
 
 def _users_frames(dump: str) -> str:
     """From faulthandler's list, which has the main thread last and each innermost frame first."""
-    frames = [line for line in dump.rpartition(" first):")[2].splitlines() if 'File "' in line]
-    own = [
-        line
-        for line in reversed(frames)
-        if not is_ours(name := line.split('"')[1]) and name != "<string>"
-    ]
+    main_thread = dump.partition("'s C stack trace")[0].rpartition(" first):")[2]
+    frames = [line for line in reversed(main_thread.splitlines()) if 'File "' in line]
+    own = [line for line in frames if not is_ours(line.split('"')[1])]
     return "\n".join(["Traceback (most recent call last):", *own, ""]) if own else ""
 
 

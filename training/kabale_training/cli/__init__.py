@@ -7,12 +7,11 @@ from typing import Annotated
 
 import typer
 
-from kabale_agents.core.failures import AgentError
 from kabale_env import __version__
 from kabale_env.support.extras import MissingExtraError
+from kabale_env.support.failures import StopRunError
 from kabale_env.support.notices import notice, notice_traceback
 from kabale_env.support.signs import IN_LETTERS
-from kabale_training.chunks.pool import WorkerError
 from kabale_training.cli import (
     advise,
     analyse,
@@ -77,10 +76,9 @@ def run(arguments: list[str]) -> int:
     except BrokenPipeError:  # the reader, such as head, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except (ValueError, OSError, MissingExtraError, WorkerError) as error:
-        if isinstance(error, AgentError):
-            notice_traceback("".join(getattr(error, "__notes__", ())))
-        message, status = str(error), 1 if isinstance(error, WorkerError) else 2
+    except (ValueError, OSError, MissingExtraError, StopRunError) as error:
+        notice_traceback("".join(getattr(error, "__notes__", ())))
+        message, status = str(error), 1 if isinstance(error, StopRunError) else 2
     except Exception as error:
         if not hasattr(error, "format_message"):  # Typer does not export its usage errors' base
             raise

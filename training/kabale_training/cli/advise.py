@@ -1,20 +1,17 @@
 """`kabale advise`."""
 
-import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from kabale_agents import load_agent
-from kabale_agents.core import advice as advising
-from kabale_env import Position, action_name
+from kabale_agents.core.advice import Advice
+from kabale_env import Position
 from kabale_env.engine.cards import NO_CARD
-from kabale_env.support.files import check_outputs, write_text
+from kabale_env.support.files import check_outputs
+from kabale_training.advising import advise_position, read_position
 from kabale_training.cli import flags
-from kabale_training.cli.positions import read_position, show_position
-from kabale_training.scoring.summary import header_of
+from kabale_training.cli.output import show_position
 
 _MOST_SHOWN = 5
 _ENDINGS = (
@@ -37,17 +34,12 @@ def advise(
     """Give the best moves in a half-played game, without knowing the hidden cards."""
     check_outputs([json_file], file)
     position = read_position(game, file, draw)
-    game, options = position.game.name, position.options.as_dict()
-    advice = advising.advise(load_agent(agent, game, options), position)
-    if json_file:
-        name = None if advice.action is None else action_name(game, advice.action)
-        record = header_of(game, options) | {"agent": agent, "name": name} | asdict(advice)
-        write_text(json_file, json.dumps(record, indent=2) + "\n")
+    advice = advise_position(position, agent, json_file)
     show_position(position)
     print(_in_words(advice, position))
 
 
-def _in_words(advice: advising.Advice, position: Position) -> str:
+def _in_words(advice: Advice, position: Position) -> str:
     if advice.action is None:
         return _ENDINGS[position.end]
     table, best = position.table(), advice.moves[0]

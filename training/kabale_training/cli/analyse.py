@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from kabale_training import analysing
 from kabale_training.cli import flags
 from kabale_training.cli.output import show
+from kabale_training.scoring import analysing
 
 
 def analyse(

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from kabale_training import benchmarking
 from kabale_training.cli import flags
 from kabale_training.cli.output import show
+from kabale_training.scoring import benchmarking
 
 
 def benchmark(

@@ -4,8 +4,10 @@ from typing import Annotated
 
 from typer import Argument
 
-from kabale_agents.loading.parts import ALL_PARTS, CodePart
+from kabale_agents.core.traits import Code
+from kabale_agents.loading.parts import code_parts
 from kabale_env.games import GAMES, find_game
+from kabale_env.jit.decorators import STOCK_NUMBA
 from kabale_training.chunks.running import Run
 from kabale_training.cli import flags
 
@@ -15,8 +17,10 @@ def compile(
     jobs: flags.Jobs = None,
 ) -> None:
     """Fill the cache of compiled code, so that no later run waits for it."""
+    if STOCK_NUMBA:
+        raise ValueError("with KABALE_STOCK_NUMBA there is no cache to fill")
     names = list(GAMES) if game is None else [find_game(game).name]
-    parts = [CodePart(number, name) for number in ALL_PARTS for name in names]
+    parts = code_parts(list(Code), names)
     with Run(jobs) as run:
         run.compile(parts, len(parts))
     print(f"The code for {' and '.join(map(str.capitalize, names))} is compiled.")

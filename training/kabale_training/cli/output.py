@@ -7,12 +7,20 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 
+from kabale_env.options import rules_in_words
+from kabale_env.position import Position
+from kabale_env.rendering.text import write_table
 from kabale_env.support.notices import LOGGER, notice
 from kabale_training.scoring.tables import WIDE, Part, as_text
 
 
 def show(parts: Iterable[Part]) -> None:
     print(as_text(parts, shutil.get_terminal_size().columns if sys.stdout.isatty() else WIDE))
+
+
+def show_position(position: Position) -> None:
+    print(rules_in_words(position.game.name, position.options.as_dict()), end="\n\n")
+    print(write_table(position.table(), sys.stdout.isatty()), end="\n\n")
 
 
 class _OnceOnStderr(logging.Handler):

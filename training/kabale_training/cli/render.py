@@ -1,19 +1,13 @@
 """`kabale render`."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from kabale_env.episodes import Episode, read_episodes
-from kabale_env.rendering.page import page_of
-from kabale_env.rendering.page.data import game_data
-from kabale_env.support.checks import whole_number
-from kabale_env.support.files import check_outputs, write_text
+from kabale_env.support.files import check_outputs
 from kabale_env.support.notices import notice
-from kabale_training import analysing
-from kabale_training.pages.paging import Page, page_from
+from kabale_training import rendering
 
 _KINDS = (".gif", ".mp4", ".png", ".txt", ".html")
 
@@ -61,44 +55,8 @@ def render(
     check_outputs([out], episodes)
 
     if kind == ".html":
-        one = None if index is None else Page({index: _episode_at(episodes, index)}, {}, "")
         limit = (1.0 if seconds is None else seconds) if analyse else None
-        _write_page(out, one or page_from(episodes, page), all_cards, limit)
+        rendering.write_page(episodes, out, index, page, all_cards, limit)
     else:
-        from kabale_env.rendering.recordings import Recording
-
-        episode = _episode_at(episodes, index or 0)
-        last = len(episode.actions)
-        shown = _range_of(steps or ":", last)
-        if kind == ".png":
-            shown = shown[last if step is None else whole_number("--step", step, 0, last) :]
-        recording = Recording(episode, shown, all_cards, scale or 1.0, fps)
-        getattr(recording, f"write_{kind[1:]}")(out)
+        rendering.write_recording(episodes, out, index or 0, steps, step, all_cards, scale, fps)
     print(f"wrote {out}")
-
-
-def _write_page(out: Path, page: Page, all_cards: bool, seconds: float | None) -> None:
-    losses = [None] * len(page.episodes)
-    if seconds is not None:
-        losses = analysing.analyse(page.episodes.values(), seconds=seconds).as_dict()["results"]
-    games = (
-        game_data(number, episode, loss) | {"elsewhere": page.elsewhere.get(number)}
-        for (number, episode), loss in zip(page.episodes.items(), losses, strict=True)
-    )
-    write_text(out, page_of(games, {"notice": page.notice, "allCardsAtFirst": all_cards}))
-    if page.notice:
-        notice(page.notice)
-
-
-def _range_of(steps: str, last: int) -> range:
-    if not (ends := re.fullmatch(r"(\d*)[:-](\d*)", steps.strip())):
-        raise ValueError(f"--steps takes FIRST:LAST, such as 10:40, not {steps!r}")
-    first = whole_number("the first of --steps", int(ends[1] or 0), 0, last)
-    return range(first, whole_number("the last of --steps", int(ends[2] or last), first, last) + 1)
-
-
-def _episode_at(path: Path, index: int) -> Episode:
-    for count, episode in enumerate(read_episodes(path)):
-        if count == index:
-            return episode
-    raise ValueError(f"--index {index} is past the end: {path} holds episodes 0 to {count}")

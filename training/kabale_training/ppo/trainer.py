@@ -8,7 +8,7 @@ import numpy as np
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from kabale_agents.core.playing import agent_seed, play_batch
-from kabale_agents.loading.built_in import trained_agent
+from kabale_agents.loading.trained import trained_agent
 from kabale_agents.weights import Weights, is_sane
 from kabale_agents.weights.archive import load_arrays, save_arrays
 from kabale_env.deals.streams import seeded_deals

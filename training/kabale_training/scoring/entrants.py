@@ -1,103 +1,113 @@
-"""An agent as it enters a benchmark: made once, to find its faults and traits before any game."""
+"""The agents of a benchmark. Each is made once before any game, to find its faults and traits."""
 
+import fnmatch
+import glob
+import os
 import pickle
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, count
 from typing import Any, Self
 
 import cloudpickle
 
-from kabale_agents.core.agent import explains, plays_in_batches
-from kabale_agents.core.failures import Failure, cannot_load, failure_of
+from kabale_agents.core.agent import BatchAgent
+from kabale_agents.core.traits import Traits
 from kabale_agents.loading import AgentSource
-from kabale_env.support.notices import notice
+from kabale_env.support.failures import Failure, users_code
+from kabale_env.support.files import user_path
+from kabale_training.chunks.generators import seed_generators
 from kabale_training.chunks.running import Run
 from kabale_training.chunks.task import Runner
 from kabale_training.chunks.workers import CrashError, KilledError, Worker
-from kabale_training.scoring.fingerprints import digest_of, digest_of_object, files_read
+from kabale_training.scoring.fingerprints import digest_of_source, own_files
+
+
+class LineUp:
+    """Agents by their labels, and each group's labels."""
+
+    def __init__(self, game: str) -> None:
+        self._game = game
+        self.sources: dict[str, AgentSource] = {}
+        self.groups: dict[str, list[str]] = {}
+
+    def add(self, agent: Any, label: str | None = None, is_path: bool = False) -> str:
+        """Returns its label, which gets a number if it is taken."""
+        source = AgentSource.find(agent, self._game, is_path)
+        wanted = label or (source.name if source.kind == "object" else str(agent))
+        labels = chain([wanted], (f"{wanted} {number}" for number in count(2)))
+        label = next(label for label in labels if label not in self.sources)
+        self.sources[label] = source
+        return label
+
+    def label_of(self, name: Any, is_path: bool = False) -> str:
+        """That of a listed agent, or else of the one that is added for the name."""
+        listed = self.sources.get(str(name))
+        is_path = is_path or isinstance(name, os.PathLike)
+        if listed and not (is_path and listed.kind == "built in"):
+            return str(name)
+        return self.add(name, is_path=is_path)
+
+    def add_group(self, label: str, wanted: str | Sequence[Any], listed: list[str]) -> None:
+        """`wanted` is a list of names, or a pattern for `listed` labels or else for files."""
+        if not isinstance(wanted, str):
+            members = [self.label_of(name) for name in wanted]
+        elif not (members := fnmatch.filter(listed, wanted)):
+            prefix = "sb3:" if wanted.startswith("sb3:") else ""
+            pattern, at, keys = wanted.removeprefix(prefix).partition("@")
+            paths = sorted(glob.glob(str(user_path(pattern))))  # noqa: PTH207
+            members = [self.label_of(f"{prefix}{path}{at}{keys}", is_path=True) for path in paths]
+        self.groups[label] = list(dict.fromkeys(members))
+        if len(set(members)) < 2:
+            raise ValueError(f"the group {label} needs two or more runs, and has {len(members)}")
 
 
 @dataclass(frozen=True)
 class Entrant:
     label: str
-    source: AgentSource
-    is_pickled: bool = False  # the source's object, which is then unpickled only by a worker
-    in_batches: bool = False
-    explains: bool = False
-    uses: tuple[str, ...] = ()
-    side_by_side: int = 0
-    fingerprints: dict[str, str] = field(default_factory=dict)
+    options: Mapping[str, Any]
+    source: AgentSource | bytes  # pickled for a worker, so that only it runs the user's code
+    module: str
+    traits: Traits = field(default_factory=Traits)
+    digests: dict[str, str] = field(default_factory=dict)  # of all that a resumed run must share
 
     @classmethod
-    def checked(
-        cls, run: Run, label: str, agent: Any, game: str, options: dict[str, Any]
-    ) -> "Entrant":
-        source = AgentSource.find(agent, game)
-        entrant = cls(label, source)
-        [runner] = run.runners(1, isolated=not source.is_ours)
-        if source.kind == "object" and isinstance(runner, Worker):
-            entrant = entrant._pickled()
-        if source.kind == "weights" and (other := source.content.about.get("options")) != options:
-            notice(f"note: {entrant.label} was trained with {other}, and plays with {options}")
+    def checked(cls, run: Run, label: str, source: AgentSource, options: Mapping[str, Any]) -> Self:
+        [runner] = run.runners(1, isolated=not source.is_trusted)
+        packed = _pickled(label, source) if isinstance(runner, Worker) else source
+        entrant = cls(label, options, packed, source.module)
+        digests = {label: digest_of_source(source)}
         entrant.claim(runner)
         try:
-            traits = runner.call(_traits_of, entrant, game, options)
+            traits, files = runner.call(entrant._inspect)
         except (CrashError, KilledError) as death:
             failure = death.failure if isinstance(death, CrashError) else Failure("it was killed")
-            raise cannot_load(entrant.label, failure) from None
-        traits["fingerprints"] |= _own_fingerprints(entrant)
-        return replace(entrant, **traits)
-
-    def _pickled(self) -> Self:
-        try:
-            content = cloudpickle.dumps(self.source.content)
-        except Exception as error:
-            raise ValueError(
-                f"cannot send the agent {self.label} to a worker ({error}): give its class or a "
-                "factory, or play it in this process with jobs=0"
-            ) from None
-        fingerprints = {self.label: digest_of_object(self.source.content)}
-        source = replace(self.source, content=content)
-        return replace(self, source=source, is_pickled=True, fingerprints=fingerprints)
-
-    @property
-    def weights_digest(self) -> str | None:
-        """A run that trained on between two sittings is another agent."""
-        return self.source.content.digest() if self.source.kind == "weights" else None
+            raise failure.refusal(f"load agent {label}") from None
+        digests |= files | {f"the weights or settings of {label}": traits.digest}
+        return replace(entrant, traits=traits, digests=digests)
 
     def claim(self, runner: Runner) -> None:
         """Two users' modules never meet, so neither can take the other's helper of one name."""
-        if self.source.kind == "import":
-            runner.dedicate(self.source.name.rpartition(":")[0])
+        if self.module:
+            runner.dedicate(self.module)
 
-    def make(self, game: str, options: dict[str, Any]) -> Any:
-        source = self.source
-        if self.is_pickled:
-            try:
-                source = replace(source, content=pickle.loads(source.content))
-            except Exception as error:
-                raise cannot_load(self.label, failure_of(error)) from None
-        return source.make(game, options)
+    def make(self, seed: int) -> tuple[BatchAgent, AgentSource]:
+        with users_code(f"load agent {self.label}"):
+            source = pickle.loads(self.source) if isinstance(self.source, bytes) else self.source
+        if not source.is_trusted:
+            seed_generators(seed)
+        return source.make(self.options), source
 
-
-def _traits_of(entrant: Entrant, game: str, options: dict[str, Any]) -> dict[str, Any]:
-    with files_read(entrant.source) as fingerprints:
-        agent = entrant.make(game, options)
-    uses = getattr(agent, "uses", ())
-    return {
-        "in_batches": plays_in_batches(agent),
-        "explains": explains(agent),
-        "uses": tuple(map(str, uses)) if isinstance(uses, tuple | list) else (),
-        "side_by_side": agent.agent.side_by_side if entrant.source.name == "llm" else 0,
-        "fingerprints": fingerprints,
-    }
+    def _inspect(self) -> tuple[Traits, dict[str, str]]:
+        agent, source = self.make(0)
+        return agent.traits, own_files(source)
 
 
-def _own_fingerprints(entrant: Entrant) -> dict[str, str]:
-    """What the label does not tell: the parameters, a saved model, or the object."""
-    source, own = entrant.source, entrant.fingerprints
-    if source.kind == "object":
-        return own or {entrant.label: digest_of_object(source.content)}
-    if source.is_ours and entrant.label == source.name and not source.keys:
-        return {}
-    content = source.content if source.kind == "sb3" else b""
-    return {entrant.label: digest_of(f"{source.name}{source.keys}".encode() + content)}
+def _pickled(label: str, source: AgentSource) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(source))
+    except Exception as error:
+        raise ValueError(
+            f"cannot send the agent {label} to a worker ({error}): give its class or a factory, "
+            "or play it in this process with jobs=0"
+        ) from None

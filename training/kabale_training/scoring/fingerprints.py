@@ -1,84 +1,50 @@
-"""Digests that tell whether a user's agent is still the one that an interrupted run played."""
+"""Digests that tell whether an agent is still the one that an interrupted run played."""
 
 import contextlib
-import functools
 import hashlib
 import io
-import os
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator
-from pathlib import Path
 from types import CodeType
 from typing import Any
 
 import cloudpickle
 
-from kabale_agents.core.failures import is_ours
 from kabale_agents.loading import AgentSource
+from kabale_env.support.failures import is_ours
+from kabale_env.support.files import digest_of_file
 
 _AUTOMATIC = ("__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl")
-_watchers: list[set[str]] = []
-_NOT_THE_USERS = (
-    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    site.getusersitepackages(),
-    *("/proc/", "/sys/", "/dev/", "/etc/", "/usr/"),
-)
+_INSTALLED = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
 
 
 def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-@contextlib.contextmanager
-def files_read(source: AgentSource) -> Iterator[dict[str, str]]:
-    """After the block: the digests of the user's modules and files that it loaded, by path."""
-    digests: dict[str, str] = {}
-    if source.is_ours:
-        yield digests
-        return
-    _watch_opening()
-    modules = set(sys.modules)
-    _watchers.append(opened := set())
-    try:
-        yield digests
-    finally:
-        _watchers.pop()
-    opened |= {_file_of(name) for name in set(sys.modules) - modules}
-    paths = {path for path in opened if not (path.startswith(_NOT_THE_USERS) or is_ours(path))}
-    # These count wherever they lie: a file that a parameter names, and the agent's own module.
-    paths |= {
-        str(source.folder / value) for value in source.keys.values() if isinstance(value, str)
-    }
-    paths.add(_file_of(source.name.rpartition(":")[0]))
-    for path in sorted(filter(os.path.isfile, paths)):
-        if not path.endswith((".pyc", ".nbi", ".nbc")):
-            with contextlib.suppress(OSError), Path(path).open("rb") as file:
-                digests[path] = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+def own_files(source: AgentSource) -> dict[str, str]:
+    """The digests, by path, of the user's imported modules and of the files that a key names."""
+    if source.is_trusted:
+        return {}
+    paths = {str(source.folder / value) for value in source.keys.values() if isinstance(value, str)}
+    for name, module in list(sys.modules.items()):
+        path = str(getattr(module, "__dict__", {}).get("__file__") or "")
+        is_installed = path.startswith(_INSTALLED) or is_ours(path)
+        # The caller's script may change, if only to add resume=True.
+        if name == source.module or not (is_installed or module is sys.modules["__main__"]):
+            paths.add(path)
+    return {path: digest for path in sorted(paths) if (digest := digest_of_file(path))}
 
 
-def _file_of(module: str) -> str:
-    return str(getattr(sys.modules.get(module), "__dict__", {}).get("__file__") or "")
-
-
-@functools.cache
-def _watch_opening() -> None:
-    """An audit hook cannot be removed, so there is one for good."""
-
-    def note(event: str, arguments: tuple[Any, ...]) -> None:
-        if _watchers and event == "open":
-            path, _, flags = arguments
-            if not isinstance(path, int) and not flags & (os.O_WRONLY | os.O_RDWR):
-                _watchers[-1].add(str(Path(os.fsdecode(path)).absolute()))
-
-    sys.addaudithook(note)
-
-
-def digest_of_object(agent: Any) -> str:
+def digest_of_source(source: AgentSource) -> str:
+    """Of its name and keys, and of a saved model or an object."""
+    if source.kind != "object":
+        content = source.content if source.kind == "sb3" else b""
+        return digest_of(f"{source.name}{source.keys}".encode() + content)
     file = io.BytesIO()
     with contextlib.suppress(Exception):  # with jobs=0 it need not pickle; all up to there counts
-        _Describer(file).dump(agent)
+        _Describer(file).dump(source.content)
     return digest_of(file.getvalue())
 
 

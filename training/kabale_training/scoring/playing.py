@@ -1,17 +1,12 @@
 """One agent on one chunk of deals."""
 
-import random
-import sys
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from kabale_agents.core.failures import Failure, failure_of
+from kabale_agents.core.agent import BatchAgent
 from kabale_agents.core.playing import Played, agent_seed, play_batch, play_game
-from kabale_agents.loading.parts import BATCHES, ONE_GAME, SOLVER, CodePart, parts_behind
+from kabale_agents.core.traits import Code
+from kabale_agents.loading.parts import CodePart, code_parts
 from kabale_env.engine.card_names import deal_line
 from kabale_env.episodes import ENDINGS, ERROR, GAVE_UP, Episode
 from kabale_env.games import find_game
@@ -19,181 +14,149 @@ from kabale_env.jit import Array
 from kabale_env.jit.clock import Stopwatch
 from kabale_env.options import Options
 from kabale_env.position import Position
+from kabale_env.support.failures import Failure, failure_of
+from kabale_training.chunks.generators import seed_generators
 from kabale_training.chunks.task import Result, Runner, Task
 from kabale_training.chunks.watchdog import WATCHDOG
 from kabale_training.chunks.workers import CrashError
 from kabale_training.scoring.entrants import Entrant
+from kabale_training.scoring.fingerprints import own_files
 from kabale_training.scoring.losses import loss_of
 
-SAMPLES = 3  # wins, and losses, that a report shows for each agent
 ANALYSED = 200  # deals on which a report analyses each agent's game
+_SINGLE_GAMES = 50  # in a chunk
 _HOPELESS_AFTER = 5  # crashes at the start of a chunk; each costs a new process
-_CHUNK_SIZES = {"search": 4, "llm": 1, "cards": 100}
 
 
-class _Lap(NamedTuple):
-    games: list[Played] | Failure  # of a batch that failed
-    seconds: float
-    usage: Counter[str]
-
-
-@dataclass(frozen=True)
+@dataclass
 class PlayTask(Task):
     game: str
-    options: dict[str, Any]
     agent: Entrant
-    keep: Literal["nothing", "samples", "episodes"] = "nothing"
+    keeps_all: bool = False  # otherwise only the episodes that are analysed
     with_notes: bool = True
     timeout: float | None = None
     analysis_seconds: float | None = None  # for each position, if games are analysed
 
-    @property
-    def needs_isolation(self) -> bool:  # type: ignore[override]
-        return not self.agent.source.is_ours or self.timeout is not None
+    def __post_init__(self) -> None:
+        self.requests = self.agent.traits.requests
+        self.needs_isolation = not self.agent.traits.trusted or self.timeout is not None
 
-    @property
-    def side_by_side(self) -> int:  # type: ignore[override]
-        return self.agent.side_by_side
+    def _is_analysed(self, number: int) -> bool:
+        return bool(self.analysis_seconds) and number < ANALYSED
 
-    @property
-    def _repeats(self) -> bool:
-        """Whether playing a game again gives the same game, and costs nothing but time."""
-        return self.agent.source.is_ours and not self.side_by_side
+    def _is_kept(self, number: int) -> bool:
+        return self.keeps_all or self._is_analysed(number)
 
-    @property
-    def _takes_notes(self) -> bool:
-        """`explain` tells of one game, so that rules out batches."""
-        is_kept = self.keep == "episodes" or (self.keep == "samples" and not self._repeats)
-        return is_kept and self.with_notes and self.agent.explains
+    def _as_batch(self, first: int) -> bool:
+        traits, takes_notes = self.agent.traits, self.with_notes and self._is_kept(first)
+        return traits.batch_size > 1 and (traits.explains_batches or not takes_notes)
 
-    def parts(self) -> set[CodePart]:
-        as_batch = self.agent.in_batches and not self._takes_notes
-        numbers = parts_behind(self.agent.uses) | {BATCHES if as_batch else ONE_GAME}
-        numbers |= {ONE_GAME, SOLVER} if self.analysis_seconds else set()
-        return {CodePart(number, self.game) for number in numbers}
+    def parts(self) -> list[CodePart]:
+        engine = Code.BATCHES if self._as_batch(0) else Code.ONE_GAME
+        solver = (Code.ONE_GAME, Code.SOLVER) if self.analysis_seconds else ()
+        return code_parts((engine, *solver, *self.agent.traits.code), [self.game])
 
     def chunk_size(self, count: int) -> int:
-        if self.agent.source.kind == "built in" and self.agent.source.name in _CHUNK_SIZES:
-            return _CHUNK_SIZES[self.agent.source.name]
-        return 500 if self.agent.in_batches and not self._takes_notes else 50
+        if self._as_batch(count - 1):
+            return self.agent.traits.batch_size
+        return 1 if self.requests else _SINGLE_GAMES
 
     def run(self, runner: Runner, first: int, items: Array) -> Result:
-        """If the agent takes its process down, that game is lost, and a new process goes on."""
+        """If the agent takes its process down, that game is lost, and a new process goes on.
+
+        A batch that fails is played again game by game, which shows the games that are to blame.
+        """
         self.agent.claim(runner)
-        games: list[Played] = []
-        seconds, usage, crashes, batch_error = 0.0, Counter[str](), 0, None
-        as_batch = self.agent.in_batches and not self._takes_notes
-        while (done := len(games)) < len(items):
+        result, crashes, as_batch = self._result(first, items[:0], []), 0, self._as_batch(first)
+
+        def add(part: Result) -> None:
+            for name, value in part.items():
+                result[name] = result[name] + value if name in result else value
+
+        def lose(actions: list[int], failure: Failure) -> None:
+            done = len(result["ends"])
+            add(runner.call(self._lost, first + done, items[done : done + 1], actions, failure))
+
+        while (done := len(result["ends"])) < len(items):
+            if crashes == done == _HOPELESS_AFTER:
+                for _ in items[done:]:
+                    lose([], Failure(f"not played, after {done} games in a row ended its process"))
+                break
             try:
-                for lap in runner.stream(self._play, first + done, items[done:], as_batch):
-                    if isinstance(lap.games, Failure):
-                        batch_error = lap.games.error
-                        continue
-                    games += lap.games
-                    seconds, usage = seconds + lap.seconds, usage + lap.usage
+                for part in runner.stream(self._play, first + done, items[done:], as_batch):
+                    add(part)
             except CrashError as crash:
                 if as_batch:
-                    batch_error = crash.failure.error
-                elif len(games) < len(items):
-                    games.append(self._lost(items[len(games)], crash.actions, crash.failure))
+                    result["batch_error"] = crash.failure.error
+                elif len(result["ends"]) < len(items):
+                    lose(crash.actions, crash.failure)
                     crashes += 1
             as_batch = False
-            if crashes == len(games) == _HOPELESS_AFTER:
-                failure = Failure(f"not played, after {crashes} games in a row ended its process")
-                games += [self._lost(deal, [], failure) for deal in items[crashes:]]
-        spent = {"seconds": seconds, "usage": usage, "batch_error": batch_error}
-        return runner.call(self._result, first, items, games) | spent
+        return result
 
-    def _play(self, first: int, deals: Array, as_batch: bool) -> Iterator[_Lap]:
-        """A batch that fails gives no games, since only single games show which one is to blame."""
-        if not self.agent.source.is_ours:
-            _seed_global_generators(first)
-        agent, stopwatch = self.agent.make(self.game, self.options), Stopwatch(WATCHDOG.pause)
-        counted = Counter[str]()
-        with stopwatch.running():
-            for index, some in enumerate([deals] if as_batch else deals[:, None]):
-                WATCHDOG.begin(self.timeout)
-                games = self._play_some(agent, first + index, some, as_batch)
-                WATCHDOG.end()
-                usage = Counter(agent.agent.usage if self.side_by_side else ())
-                yield _Lap(games, stopwatch.lap(), usage - counted)
-                counted = usage
+    def _play(self, first: int, deals: Array, as_batch: bool) -> Iterator[Result]:
+        agent, source = self.agent.make(first)
+        with (stopwatch := Stopwatch(WATCHDOG.pause)).running():
+            for number, some in enumerate([deals] if as_batch else deals[:, None], first):
+                stopwatch.lap()
+                try:
+                    with WATCHDOG.watching(self.timeout):
+                        games = self._play_some(agent, number, some, as_batch)
+                except BaseException as error:
+                    if not as_batch:  # `play_game` has caught all that is the agent's
+                        raise
+                    yield {"batch_error": failure_of(error).error}
+                    return
+                yield {"seconds": stopwatch.lap()} | self._result(number, some, games)
+        yield {"usage": agent.usage, "sources": own_files(source)}
 
     def _play_some(
-        self, agent: Any, first: int, deals: Array, as_batch: bool
-    ) -> list[Played] | Failure:
+        self, agent: BatchAgent, first: int, deals: Array, as_batch: bool
+    ) -> list[Played]:
         seeds = [agent_seed(first + index) for index in range(len(deals))]
-        if not self.agent.source.is_ours:
-            _seed_global_generators(seeds[0])
+        with_notes = self.with_notes and self._is_kept(first)
+        if not agent.traits.trusted:
+            seed_generators(seeds[0])
         if not as_batch:
-            position = self._start(deals[0])
-            return [play_game(agent, position, seeds[0], self._takes_notes, WATCHDOG.beat)]
+            return [play_game(agent, self._start(deals[0]), seeds[0], with_notes, WATCHDOG.beat)]
         game = find_game(self.game)
-        try:
-            options = Options.checked(game, self.options)
-            return play_batch(agent, game, options, deals, seeds, WATCHDOG.beat)
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            return failure_of(error)
+        options = Options.checked(game, self.agent.options)
+        return play_batch(agent, game, options, deals, seeds, with_notes, WATCHDOG.beat)
 
     def _start(self, deal: Array) -> Position:
-        return Position(self.game, deal_line(deal), **self.options)
+        return Position(self.game, deal_line(deal), **self.agent.options)
 
-    def _lost(self, deal: Array, actions: list[int], failure: Failure) -> Played:
-        position = self._start(deal)
-        total = sum(position.step(action)[1] for action in actions)
-        return Played(ERROR, position.foundation, position.face_down, total, actions, [], failure)
+    def _lost(self, number: int, deals: Array, actions: list[int], failure: Failure) -> Result:
+        end = self._start(deals[0])
+        total = sum(end.step(action)[1] for action in actions)
+        game = Played(ERROR, end.foundation, end.face_down, total, actions, [], failure)
+        return self._result(number, deals, [game])
 
-    def _result(self, first: int, deals: Array, games: list[Played]) -> Result:
-        def episode(index: int) -> Episode:
-            return games[index].episode(self._start(deals[index]), self.agent.label)
-
-        analysed = range(min(ANALYSED - first, len(games)) if self.analysis_seconds else 0)
-        losses = [loss_of(episode(index), self.analysis_seconds or 0) for index in analysed]
-        kept = list(range(len(games))) if self.keep == "episodes" else []
-        if self.keep == "samples":
-            kept = _samples_among(games, losses)
-            if self._repeats and self.agent.explains and kept:
-                agent = self.agent.make(self.game, self.options)
-                for index in kept:
-                    start, seed = self._start(deals[index]), agent_seed(first + index)
-                    games[index] = play_game(agent, start, seed, with_notes=True)
-        rules = find_game(self.game)
-        turn, stake = rules.turn, rules.stakes.get(self.options.get("reward", ""), 0)
+    def _result(self, first: int, deals: Array, games: Sequence[Played]) -> Result:
+        rules, options = find_game(self.game), dict(self.agent.options)
+        knows = "all" if options.get("open_cards") else "seen"
+        blank = Episode(rules.env_id, options, "", self.agent.label, knows=knows)
+        kept: dict[int, Episode] = {
+            number: game.episode(replace(blank, deal=deal_line(deal.tolist())))
+            for number, (deal, game) in enumerate(zip(deals, games, strict=True), first)
+            if self._is_kept(number)
+        }
+        analysed = [episode for number, episode in kept.items() if self._is_analysed(number)]
+        stake = rules.stakes.get(options.get("reward", ""), 0)
         return {
             "ends": [ENDINGS.index(game.end) for game in games],
             "foundations": [game.foundation for game in games],
             "face_downs": [game.face_down for game in games],
             # The env takes the stake with the first step. Giving up sooner must not save it.
             "returns": [round(game.total, 9) if game.actions else -stake for game in games],
-            "unplayed": sum(g.end == GAVE_UP and set(g.actions) <= {turn} for g in games),
+            "unplayed": sum(g.end == GAVE_UP and set(g.actions) <= {rules.turn} for g in games),
             "failures": [
                 {"game": first + index, "deal": deal_line(deals[index]), "step": len(game.actions)}
                 | {"error": game.failure.error[:500], "traceback": game.failure.traceback[-4000:]}
                 for index, game in enumerate(games)
                 if game.failure
             ],
-            "losses": losses,
-            "kept": [first + index for index in kept],
-            "episodes": [episode(index).to_json() for index in kept],
+            "losses": [loss_of(episode, self.analysis_seconds or 0) for episode in analysed],
+            "kept": list(kept),
+            "episodes": [episode.to_json() for episode in kept.values()],
         }
-
-
-def is_instructive(loss: dict[str, Any]) -> bool:
-    return loss["verdict"] in ("lost by a move", "still winnable")
-
-
-def _samples_among(games: list[Played], losses: list[dict[str, Any]]) -> list[int]:
-    """The first wins, and the first losses of deals that could be won."""
-    wins = [index for index, game in enumerate(games[: len(losses)]) if game.won]
-    instructive = [index for index, loss in enumerate(losses) if is_instructive(loss)]
-    return sorted(wins[:SAMPLES] + instructive[:SAMPLES])
-
-
-def _seed_global_generators(seed: int) -> None:
-    """So that an agent which draws from them gives the same results on any worker."""
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    if torch := sys.modules.get("torch"):
-        torch.default_generator.manual_seed(seed)

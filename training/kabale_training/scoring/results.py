@@ -8,8 +8,7 @@ from typing import Any
 from kabale_env.episodes import ENDINGS, Episode, read_episodes
 from kabale_env.options import rules_in_words
 from kabale_env.support.notices import notice, notice_traceback
-from kabale_training.scoring.solving import VERDICTS
-from kabale_training.scoring.summary import Outcomes
+from kabale_training.scoring.summary import VERDICTS, Outcomes, Score
 from kabale_training.scoring.tables import Part, Sheet, as_html, as_text
 
 _FAILURES_SHOWN = 5
@@ -24,12 +23,11 @@ class Results:
     def __init__(
         self,
         summary: dict[str, Any],
-        outcomes: Sequence[Outcomes],
+        scores: Sequence[Score],
         episodes: Path | list[str] | None,
     ) -> None:
         self._summary, self._episodes = summary, episodes
-        names = [result["agent"] for result in summary["results"]]
-        self._outcomes = dict(zip(names, outcomes, strict=True))
+        self._outcomes = {figures["agent"]: outcomes for figures, outcomes in scores}
 
     def as_dict(self) -> dict[str, Any]:
         """What `--json` writes."""

@@ -1,20 +1,30 @@
-"""The solver on one chunk of deals."""
+"""`kabale solve`: the solver on many deals."""
 
-from collections.abc import Sequence
+import functools
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from kabale_agents import solve
-from kabale_agents.loading.parts import ONE_GAME, SOLVER, CodePart
+from kabale_agents.core.traits import Code
+from kabale_agents.loading.parts import CodePart, code_parts
+from kabale_agents.solver import DEFAULT_MEMORY_MB
 from kabale_env.engine.card_names import deal_line
 from kabale_env.episodes import Episode
 from kabale_env.jit import Array
+from kabale_env.options import rules_in_words
 from kabale_env.position import Position
-from kabale_training.chunks.task import Result, Runner, Task
-from kabale_training.intervals import wilson_interval
+from kabale_env.support.files import replacing, write_lines
+from kabale_training.chunks.deals import DealSource
+from kabale_training.chunks.running import Run
+from kabale_training.chunks.task import Result, Task
+from kabale_training.scoring.summary import VERDICTS, ceiling_of, header_of
 
 SOLVER_NAME = "solver"
-VERDICTS = ("winnable", "unwinnable", "unknown")
+_MOST_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -22,19 +32,16 @@ class SolveTask(Task):
     game: str
     options: dict[str, Any]
     seconds: float
-    memory_mb: int
+    memory_mb: int = DEFAULT_MEMORY_MB
     keep_episodes: bool = False
 
-    def parts(self) -> set[CodePart]:
-        return {CodePart(ONE_GAME, self.game), CodePart(SOLVER, self.game)}
+    def parts(self) -> list[CodePart]:
+        return code_parts((Code.ONE_GAME, Code.SOLVER), [self.game])
 
     def chunk_size(self, count: int) -> int:
         return min(count // 500 + 1, 50)
 
-    def run(self, runner: Runner, first: int, items: Array) -> Result:
-        return runner.call(self._solve, items)
-
-    def _solve(self, deals: Array) -> Result:
+    def work(self, deals: Array) -> Result:
         results, episodes = [], []
         for line in map(deal_line, deals):
             position = Position(self.game, line, **self.options)
@@ -49,9 +56,52 @@ class SolveTask(Task):
         return {"results": results, "episodes": episodes}
 
 
-def ceiling_of(counts: Sequence[int]) -> dict[str, Any]:
-    """The interval's low end counts every unknown deal as lost, and its high end as winnable."""
-    winnable, _, unknown = counts
-    low = wilson_interval(winnable, sum(counts))[0]
-    high = wilson_interval(winnable + unknown, sum(counts))[1]
-    return dict(zip(VERDICTS, counts, strict=True)) | {"winnable_ci95": (low, high)}
+class Outputs(NamedTuple):
+    json: Path | None
+    episodes: Path | None
+    winnable: Path | None
+
+
+def solve_deals(
+    run: Run, task: SolveTask, deals: tuple[int | None, DealSource, str], outputs: Outputs
+) -> Iterator[str]:
+    """Write the files, and give the lines to print. After Ctrl-C they hold the finished deals."""
+    run.on_deals(vars(task), next(filter(None, outputs), None), deals)
+    is_complete = True
+    try:
+        run.finish([task])
+    except KeyboardInterrupt:
+        is_complete = False
+    results = functools.partial(run.journal.entries, 0, "results")
+    counts = Counter(result["verdict"] for result in results())
+    ceiling = ceiling_of([counts[verdict] for verdict in VERDICTS])
+    if outputs.json:
+        header = header_of(task.game, task.options) | {"knows": "all", "seconds": task.seconds}
+        header |= run.items.about | ceiling | {"complete": is_complete}
+        _write_json(outputs.json, header, results())
+    if outputs.episodes:
+        write_lines(outputs.episodes, run.journal.entries(0, "episodes"))
+    if outputs.winnable:
+        write_lines(outputs.winnable, (r["deal"] for r in results() if r["verdict"] == "winnable"))
+
+    rules = rules_in_words(task.game, task.options)
+    yield f"{rules}; every card known; up to {task.seconds:g} s a deal"
+    if "seed" in run.items.about:
+        yield f"{counts.total():,} deals from seed {run.items.about['seed']}"
+    elif counts.total() <= _MOST_LISTED and is_complete:
+        yield from (f"deal {n}: {result['verdict']}" for n, result in enumerate(results(), 1))
+    for verdict in VERDICTS:
+        yield f"{verdict:>10} {counts[verdict]:>9,} {counts[verdict] / max(counts.total(), 1):7.2%}"
+    interval = "{:.2%} to {:.2%}".format(*ceiling["winnable_ci95"])
+    yield f"winnable share, 95% interval with the unknown counted either way: {interval}"
+    if not is_complete:
+        raise KeyboardInterrupt
+
+
+def _write_json(path: Path, header: dict[str, Any], results: Iterable[dict[str, Any]]) -> None:
+    """Streamed, so that a million results need no memory."""
+    with replacing(path) as file:
+        file.write(json.dumps(header).removesuffix("}") + ', "results": [')
+        for index, result in enumerate(results):
+            file.write(("," if index else "") + "\n" + json.dumps(result))
+        file.write("\n]}\n")

@@ -4,17 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kabale_agents.core.tracks import DIRECT_MOVES
 from kabale_env import __version__
 from kabale_env.engine.cards import CARDS
 from kabale_env.episodes import ENDINGS
 from kabale_env.games import find_game
 from kabale_env.jit import Array
-from kabale_training.chunks.journal import Journal
 from kabale_training.chunks.task import Result
 from kabale_training.intervals import (
     group_interval,
@@ -25,10 +23,9 @@ from kabale_training.intervals import (
 )
 from kabale_training.scoring.entrants import Entrant
 from kabale_training.scoring.losses import totals_of
-from kabale_training.scoring.solving import VERDICTS, ceiling_of
 
 FORMAT = 1
-USAGE = ("requests", "prompt_tokens", "completion_tokens", "unusable_replies")
+VERDICTS = ("winnable", "unwinnable", "unknown")
 _MOST_FAILURES = 100  # that are reported one by one for each agent
 
 
@@ -53,6 +50,11 @@ class Outcomes:
     returns: Array | None = None
 
 
+class Score(NamedTuple):
+    figures: dict[str, Any]  # an agent's entry in the results
+    outcomes: Outcomes
+
+
 def header_of(game: str, options: dict[str, Any]) -> dict[str, Any]:
     """How every results file begins."""
     about = {"game": game, "env": find_game(game).env_id, "options": options}
@@ -60,32 +62,22 @@ def header_of(game: str, options: dict[str, Any]) -> dict[str, Any]:
 
 
 def summarise(
-    journal: Journal,
-    agents: Sequence[Entrant],
-    baseline: int | None,
-    groups: Mapping[str, list[int]],
-    with_ceiling: bool,
-) -> tuple[dict[str, Any], list[Outcomes]]:
-    """The journal's tasks are the agents, and then the solver."""
-    scored = [_agent_figures(agent, journal.results(task)) for task, agent in enumerate(agents)]
-    results, outcomes = [figures for figures, _ in scored], [games for _, games in scored]
-    pairs = list(combinations(range(len(agents)), 2))
-    if baseline is not None:
-        pairs = [(baseline, other) for other in range(len(agents)) if other != baseline]
+    scores: Sequence[Score], baseline: str | None, groups: Mapping[str, list[str]]
+) -> dict[str, Any]:
+    games = {score.figures["agent"]: score.outcomes for score in scores}
+    pairs = list(combinations(games, 2))
+    if baseline:
+        pairs = [(baseline, other) for other in games if other != baseline]
     differences = [
-        {"agent": agents[second].label, "baseline": agents[first].label}
-        | _difference(outcomes[second], outcomes[first])
+        {"agent": second, "baseline": first} | _difference(games[second], games[first])
         for first, second in pairs
     ]
-    summary: dict[str, Any] = {"results": results, "differences": differences}
+    summary: dict[str, Any] = {"results": [s.figures for s in scores], "differences": differences}
     for label, members in groups.items():
-        wins = np.array([outcomes[member].won for member in members])
-        group: dict[str, Any] = {"label": label, "agents": [agents[n].label for n in members]}
-        group |= {"win_rate": float(wins.mean()), "win_rate_ci95": group_interval(wins)}
-        summary.setdefault("groups", []).append(group)
-    if with_ceiling:
-        summary["ceiling"] = _ceiling(journal, results, outcomes)
-    return summary, outcomes
+        wins = np.array([games[member].won for member in members])
+        rate = {"win_rate": float(wins.mean()), "win_rate_ci95": group_interval(wins)}
+        summary.setdefault("groups", []).append({"label": label, "agents": members, **rate})
+    return summary
 
 
 def _difference(own: Outcomes, baseline: Outcomes) -> dict[str, Any]:
@@ -97,18 +89,24 @@ def _difference(own: Outcomes, baseline: Outcomes) -> dict[str, Any]:
     return pair
 
 
-def _ceiling(
-    journal: Journal, results: list[dict[str, Any]], outcomes: list[Outcomes]
-) -> dict[str, Any]:
-    solved = journal.entries(len(results), "results")
+def ceiling_of(counts: Sequence[int]) -> dict[str, Any]:
+    """The interval's low end counts every unknown deal as lost, and its high end as winnable."""
+    winnable, _, unknown = counts
+    low = wilson_interval(winnable, sum(counts))[0]
+    high = wilson_interval(winnable + unknown, sum(counts))[1]
+    return dict(zip(VERDICTS, counts, strict=True)) | {"winnable_ci95": (low, high)}
+
+
+def ceiling_of_run(solved: Iterable[dict[str, Any]], scores: Sequence[Score]) -> dict[str, Any]:
+    """Also adds each agent's share of the winnable deals to its figures."""
     verdicts = np.fromiter((VERDICTS.index(deal["verdict"]) for deal in solved), np.int8)
-    for games in outcomes:
-        verdicts[games.won] = VERDICTS.index("winnable")  # a win is a proof too
+    for score in scores:
+        verdicts[score.outcomes.won] = VERDICTS.index("winnable")  # a win is a proof too
     ceiling = ceiling_of(np.bincount(verdicts, minlength=3).tolist())
-    for result in results:
-        won, winnable = result["won"], ceiling["winnable"]
-        result["share_of_winnable"] = won / winnable if winnable else None
-        result["share_of_winnable_ci95"] = (
+    for figures, _ in scores:
+        won, winnable = figures["won"], ceiling["winnable"]
+        figures["share_of_winnable"] = won / winnable if winnable else None
+        figures["share_of_winnable_ci95"] = (
             wilson_interval(won, winnable + ceiling["unknown"])[0],
             wilson_interval(won, winnable)[1],
         )
@@ -125,51 +123,49 @@ def _columns_of(chunk: Result) -> tuple[Array, ...]:
     return ends, *untallied, np.full(len(ends), np.nan)
 
 
-def _agent_figures(agent: Entrant, chunks: Iterable[Result]) -> tuple[dict[str, Any], Outcomes]:
-    parts, losses, failures = [], [], list[dict[str, Any]]()
-    sums, usage, batch_error = (
-        dict.fromkeys(("seconds", "errors", "unplayed"), 0),
-        Counter[str](),
-        None,
-    )
-    for chunk in chunks:
-        parts.append(_columns_of(chunk))
-        losses += chunk.get("losses", [])
-        failures += chunk["failures"][: _MOST_FAILURES - len(failures)]
-        chunk["errors"] = len(chunk["failures"])
-        sums = {name: total + chunk.get(name, 0) for name, total in sums.items()}
-        usage.update(chunk.get("usage", {}))
-        batch_error = batch_error or chunk.get("batch_error")
-    ends, foundation, face_down, returns = map(np.concatenate, zip(*parts, strict=True))
-    wins, is_whole = ends == ENDINGS.index("won"), not np.isnan(returns).any()
+def score_of_games(ends: Array, foundation: Array, face_down: Array, returns: Array) -> Score:
+    """`ends` index ENDINGS."""
+    wins = ends == ENDINGS.index("won")
     games, won = len(wins), int(wins.sum())
-
-    figures: dict[str, Any] = {"agent": agent.label, "uses": agent.uses, "games": games, "won": won}
-    figures |= {"win_rate": won / games, "win_rate_ci95": wilson_interval(won, games)}
+    figures: dict[str, Any] = {"games": games, "won": won, "win_rate": won / games}
+    figures["win_rate_ci95"] = wilson_interval(won, games)
     for name, counts in (("foundation", foundation), ("face_down", face_down)):
         tally = np.bincount(counts, minlength=CARDS + 1)
         figures[f"mean_{name}"], figures[f"mean_{name}_ci95"] = mean_with_interval(tally)
-    figures |= dict.fromkeys(("mean_return", "mean_return_ci95", "endings"))
-    outcomes = Outcomes(wins)
-    if is_whole:
-        figures["mean_return"], figures["mean_return_ci95"] = sample_mean(returns)
-        figures["endings"] = {name: int((ends == end).sum()) for end, name in enumerate(ENDINGS)}
-        outcomes = Outcomes(wins, np.array(ENDINGS)[ends], foundation, face_down, returns)
-    figures |= {"seconds_per_game": sums["seconds"] / games, "errors": sums["errors"]}
-    figures["failures"] = failures
-    figures["warnings"] = (
-        [] if agent.source.is_ours else _warnings(agent, figures, sums["unplayed"])
-    )
+    if np.isnan(returns).any():
+        unknown = dict.fromkeys(("mean_return", "mean_return_ci95", "endings"))
+        return Score(figures | unknown, Outcomes(wins))
+    figures["mean_return"], figures["mean_return_ci95"] = sample_mean(returns)
+    figures["endings"] = {name: int((ends == end).sum()) for end, name in enumerate(ENDINGS)}
+    return Score(figures, Outcomes(wins, np.array(ENDINGS)[ends], foundation, face_down, returns))
+
+
+def score_of(agent: Entrant, chunks: Iterable[Result]) -> Score:
+    columns, losses, failures = [], [], list[dict[str, Any]]()
+    sums, usage, warnings = Counter[str](), Counter[str](), list(agent.traits.warnings)
+    batch_error = None
+    for chunk in chunks:
+        columns.append(_columns_of(chunk))
+        losses += chunk.get("losses", [])
+        failures += chunk["failures"][: _MOST_FAILURES - len(failures)]
+        sums.update({name: chunk.get(name, 0) for name in ("seconds", "unplayed")})
+        sums["errors"] += len(chunk["failures"])
+        usage.update(chunk.get("usage", {}))
+        batch_error = batch_error or chunk.get("batch_error")
+    figures, outcomes = score_of_games(*map(np.concatenate, zip(*columns, strict=True)))
+    if not agent.traits.trusted:
+        warnings += _likely_mistakes(figures, sums["unplayed"], agent.traits.direct)
     if batch_error and not sums["errors"]:
-        figures["warnings"].append(f"it failed in a batch, but not game by game: {batch_error}")
-    if agent.side_by_side:
-        figures["usage"] = {name: usage[name] for name in USAGE}
-    if losses:
-        figures["analysis"] = totals_of(losses)
-    return figures, outcomes
+        warnings.append(f"it failed in a batch, but not game by game: {batch_error}")
+    figures = {"agent": agent.label, "uses": agent.traits.uses, **figures, **agent.traits.about}
+    figures |= {"seconds_per_game": sums["seconds"] / figures["games"], "errors": sums["errors"]}
+    figures |= {"failures": failures, "warnings": warnings}
+    figures |= {"usage": dict(usage)} if usage else {}
+    figures |= {"analysis": totals_of(losses)} if losses else {}
+    return Score(figures, outcomes)
 
 
-def _warnings(agent: Entrant, figures: dict[str, Any], unplayed: int) -> list[str]:
+def _likely_mistakes(figures: dict[str, Any], unplayed: int, is_direct: bool) -> list[str]:
     games, stalled = figures["games"], (figures["endings"] or {}).get("stalled", 0)
     if 2 * unplayed > games:
         return [
@@ -179,7 +175,7 @@ def _warnings(agent: Entrant, figures: dict[str, Any], unplayed: int) -> list[st
     if 2 * stalled <= games:
         return []
     cause = "it moves cards back and forth, or only turns the hand"
-    if DIRECT_MOVES not in agent.uses:
+    if not is_direct:
         cause += (
             ". If it was trained with stock='direct', or should choose among all of the hand, it "
             "needs the adapter: add @direct=true to its name, or direct = True to its class"

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from kabale_agents.core.choosing import ChoosingAgent, Decision
-from kabale_agents.core.direct import DirectMoves, Manner
-from kabale_agents.core.tracks import FIXED_RULE
+from kabale_agents.core.direct import DirectMoves
+from kabale_agents.core.traits import FIXED_RULE, Traits
 from kabale_env.games.klondike.rules import TARGETS, TO_FOUNDATION, TURN
 from kabale_env.jit import Array
 
@@ -17,7 +17,7 @@ _CARD, _TARGET = np.divmod(np.arange(TURN), TARGETS)
 class KlondikeGreedy(ChoosingAgent):
     """Plays the first kind of move that it has; among equals, the lowest action."""
 
-    uses = (FIXED_RULE,)
+    traits = Traits(uses=(FIXED_RULE,))
     kind_of_score = "priority"
 
     def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
@@ -41,4 +41,4 @@ class KlondikeGreedy(ChoosingAgent):
 
 
 def greedy_agent(game: str, options: Mapping[str, Any]) -> DirectMoves:
-    return DirectMoves(KlondikeGreedy(game, options), game, options, Manner(prune=False))
+    return DirectMoves(KlondikeGreedy(game, options), options, prune=False)

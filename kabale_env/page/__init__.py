@@ -32,7 +32,12 @@ def page_of(
     return re.sub(r"\{\{(\w+)\}\}", lambda match: parts[match[1]], template)
 
 
-def in_frame(page: str) -> str:
-    """For a notebook, whose own styles and keys must not mix with the page's."""
-    look = "width: 100%; height: 760px; border: 0"
-    return f'<iframe sandbox="allow-scripts" style="{look}" srcdoc="{html.escape(page)}"></iframe>'
+def in_frame(page: str, caption: str) -> str:
+    """For a notebook, whose own styles and keys must not mix with the page's.
+
+    Jupyter removes the frames of a notebook that is not trusted, which leaves the caption.
+    """
+    look = 'sandbox="allow-scripts" style="width: 100%; height: 760px; border: 0"'
+    hint = "To see the player in a saved notebook, trust it or run the cell again."
+    frame = f'<iframe {look} srcdoc="{html.escape(page)}"></iframe>'
+    return f"{frame}<p><small>{html.escape(caption)} {hint}</small></p>"

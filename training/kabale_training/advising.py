@@ -1,17 +1,15 @@
-"""Positions that a user has typed."""
+"""A position that a user has typed: advice for it, and the solver's verdict."""
 
-import json
-import sys
+from dataclasses import asdict
 from pathlib import Path
 
 from kabale_agents import solve
-from kabale_agents.core.advice import in_words
-from kabale_env import Position, from_text
+from kabale_agents.core.advice import Advice, advise, in_words
+from kabale_agents.loading import AgentSource
+from kabale_env import Position, action_name, from_text
 from kabale_env.engine.cards import CARDS
 from kabale_env.games import find_game
-from kabale_env.options import rules_in_words
-from kabale_env.rendering.text import write_table
-from kabale_env.support.files import numbered_lines, write_text
+from kabale_env.support.files import numbered_lines, write_json
 from kabale_training.scoring.summary import header_of
 
 _VERDICTS = {
@@ -33,12 +31,21 @@ def read_position(game: str, path: Path, draw: int | None) -> Position:
         ) from None
 
 
-def show_position(position: Position) -> None:
-    print(rules_in_words(position.game.name, position.options.as_dict()), end="\n\n")
-    print(write_table(position.table(), sys.stdout.isatty()), end="\n\n")
+def advise_position(position: Position, agent: str, output: Path | None) -> Advice:
+    game, options = position.game.name, position.options.as_dict()
+    advice = advise(AgentSource.find(agent, game).make(options), position)
+    if output:
+        name = None if advice.action is None else action_name(game, advice.action)
+        write_json(
+            output, header_of(game, options) | {"agent": agent, "name": name} | asdict(advice)
+        )
+    return advice
 
 
-def solve_position(position: Position, seconds: float, memory: int, output: Path | None) -> None:
+def solve_position(
+    position: Position, seconds: float, memory: int, output: Path | None
+) -> list[str]:
+    """Returns the lines to print."""
     if (unknown := CARDS - int(position.states["seen"][0]).bit_count()) > 1:
         raise ValueError(
             f"{unknown} cards are ??, and the solver needs them all, such as <4H> for a face-down "
@@ -49,10 +56,8 @@ def solve_position(position: Position, seconds: float, memory: int, output: Path
     if output:
         record = header_of(position.game.name, position.options.as_dict()) | {"knows": "all"}
         record |= {"verdict": solution.verdict, "actions": solution.actions, "moves": line}
-        write_text(output, json.dumps(record, indent=2) + "\n")
-    show_position(position)
-    print(_VERDICTS[solution.verdict])
-    for number, words in enumerate(line, 1):
-        print(f"{number:>4}. {words}")
+        write_json(output, record)
+    lines = [_VERDICTS[solution.verdict], *(f"{n:>4}. {words}" for n, words in enumerate(line, 1))]
     if solution.verdict == "winnable":
-        print("Any cards that are left now go up in the order of their ranks.")
+        lines.append("Any cards that are left now go up in the order of their ranks.")
+    return lines

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 
 
-class _Herald:
+class _CompileNotice:
     def __init__(self) -> None:
         self.before_compiling: Callable[[], None] = self.announce
         self._has_spoken = False
@@ -26,4 +26,4 @@ class _Herald:
             self.before_compiling = before
 
 
-HERALD = _Herald()
+COMPILE_NOTICE = _CompileNotice()

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PIL import Image, ImageOps
 
+from kabale_env.episodes import Episode
 from kabale_env.games import find_game
+from kabale_env.position import Position
 from kabale_env.rendering import RENDER_FPS
 from kabale_env.rendering.picture import draw_table
 from kabale_env.rendering.text import write_table
@@ -17,25 +18,21 @@ from kabale_env.support.extras import needs_extra
 from kabale_env.support.files import replacing
 from kabale_env.support.notices import printable
 
-if TYPE_CHECKING:
-    from kabale_env.episodes import Episode
-    from kabale_env.position import Position
-
 _MOVE_MS, _TURN_MS, _END_MS = 400, 120, 2500
 
 
 @dataclass(frozen=True)
 class Recording:
-    episode: "Episode"
+    episode: Episode
     steps: range
     reveal: bool = False
     scale: float = 1.0
     fps: float | None = None
 
-    def _moments(self) -> Iterator[tuple[int, "Position"]]:
+    def _moments(self) -> Iterator[tuple[int, Position]]:
         return islice(enumerate(self.episode.replay()), self.steps.start, self.steps.stop)
 
-    def _status(self, step: int, position: "Position") -> str:
+    def _status(self, step: int, position: Position) -> str:
         last = len(self.episode.actions)
         ending = f" - {self.episode.end}" if step == last else ""
         cards = f"foundation {position.foundation}, face down {position.face_down}"

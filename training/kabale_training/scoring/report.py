@@ -8,18 +8,20 @@ from typing import Any
 
 from kabale_env.episodes import Episode
 from kabale_env.options import rules_in_words
-from kabale_env.rendering.page import page_of
-from kabale_env.rendering.page.data import game_data
+from kabale_env.page import page_of
+from kabale_env.page.data import game_data
 from kabale_env.support.files import write_text
 from kabale_training.chunks.journal import Journal
 from kabale_training.intervals import paired_difference
-from kabale_training.scoring.playing import SAMPLES, is_instructive
-from kabale_training.scoring.summary import Outcomes
+from kabale_training.scoring.summary import Outcomes, Score
+
+SAMPLES = 3  # wins, and losses, that it shows for each agent
 
 
 def write_report(
-    path: Path, summary: dict[str, Any], outcomes: Sequence[Outcomes], journal: Journal
+    path: Path, summary: dict[str, Any], scores: Sequence[Score], journal: Journal
 ) -> None:
+    outcomes = [score.outcomes for score in scores]
     samples = (
         game | {"task": task} for task in range(len(outcomes)) for game in _samples(journal, task)
     )
@@ -60,6 +62,8 @@ def _samples(journal: Journal, task: int) -> Iterator[dict[str, Any]]:
         for index, line in zip(chunk["kept"], chunk["episodes"], strict=True):
             loss = losses[index] if index < len(losses) else {"verdict": "unknown"}
             is_won = loss["verdict"] == "won"
-            if wanted[is_won] and (is_won or is_instructive(loss)):
+            if wanted[is_won] and (
+                is_won or loss["verdict"] in ("lost by a move", "still winnable")
+            ):
                 wanted[is_won] -= 1
                 yield game_data(index, Episode.from_record(json.loads(line)), loss)

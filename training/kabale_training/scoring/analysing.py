@@ -8,17 +8,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from kabale_agents.loading.parts import ONE_GAME, SOLVER, CodePart
+from kabale_agents.core.traits import Code
+from kabale_agents.loading.parts import CodePart, code_parts
 from kabale_env import __version__
 from kabale_env.episodes import Episode, read_episodes
 from kabale_env.games import find_game
 from kabale_env.options import rules_in_words
 from kabale_env.support.checks import checked_seconds
-from kabale_env.support.files import PathLike, check_outputs, user_path, write_text
+from kabale_env.support.files import PathLike, check_outputs, user_path, write_json, writing
 from kabale_env.support.notices import printable
 from kabale_training.chunks.journal import journal_path
 from kabale_training.chunks.running import Run
-from kabale_training.chunks.task import Result, Runner, Task
+from kabale_training.chunks.task import Result, Task
 from kabale_training.scoring.losses import VERDICTS, loss_of, totals_of
 from kabale_training.scoring.summary import FORMAT
 from kabale_training.scoring.tables import Part, Sheet, as_html, as_text
@@ -87,7 +88,6 @@ def analyse(
     with Run(jobs, ray, resume) as run:
         run.on_items(settings, journal_path(output, settings | games.about), games)
         run.finish([_AnalyseTask(settings["seconds"], frozenset(games.names))])
-        run.stop_if_interrupted()
         results = list(run.journal.entries(0, "results"))
         by_agent: dict[tuple[str, str], list[dict[str, Any]]] = {}
         for loss in results:
@@ -99,7 +99,7 @@ def analyse(
         ]
         summary["results"] = results
         if output:
-            write_text(output, json_module.dumps(summary, indent=1) + "\n")
+            write_json(output, summary)
     return Losses(summary)
 
 
@@ -108,16 +108,13 @@ class _AnalyseTask(Task):
     seconds: float
     games: frozenset[str]
 
-    def parts(self) -> set[CodePart]:
-        return {CodePart(number, game) for number in (ONE_GAME, SOLVER) for game in self.games}
+    def parts(self) -> list[CodePart]:
+        return code_parts((Code.ONE_GAME, Code.SOLVER), self.games)
 
     def chunk_size(self, count: int) -> int:
         return min(count // 100 + 1, 10)
 
-    def run(self, runner: Runner, first: int, items: list[bytes]) -> Result:
-        return runner.call(self._analyse, items)
-
-    def _analyse(self, lines: list[bytes]) -> Result:
+    def work(self, lines: list[bytes]) -> Result:
         episodes = (Episode.from_record(json_module.loads(line)) for line in lines)
         return {
             "results": [
@@ -139,7 +136,8 @@ class _Episodes:
             if not isinstance(episode, Episode):
                 raise ValueError(f"expected episodes, such as results.episodes(), not {episode!r}")
             line = replace(episode, notes=[]).to_json().encode() + b"\n"
-            self._starts.append(self._starts[-1] + self._file.write(line))
+            with writing(tempfile.gettempdir()):
+                self._starts.append(self._starts[-1] + self._file.write(line))
             digest.update(line)
             self.names.add(find_game(episode.env).name)
         self.count = len(self._starts) - 1

@@ -1,0 +1,56 @@
+"""The agents that play weights from `kabale train`: a user's run, or the shipped ones."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from kabale_agents.core.agent import BatchAgent
+from kabale_agents.core.as_trained import as_trained, learns_to_stop
+from kabale_agents.scorer.agents import ON_FEATURES, MlpAgent, MoveScorer
+from kabale_agents.weights import Weights
+from kabale_agents.weights.shipped import borrowed, shipped_weights
+from kabale_env.games import find_game
+from kabale_env.options import Options, rules_in_words
+
+Given = Mapping[str, Any]
+
+
+def trained_agent(
+    game: str, options: Given, weights: Weights, threads: int = 1, device: str = "cpu"
+) -> BatchAgent:
+    """`threads` serve the features, and `device` the network on raw cards."""
+    trained = weights.trained_options()
+    adapter: dict[str, Any] = {"may_stop": learns_to_stop(find_game(game), trained)}
+    agent: BatchAgent
+    if weights.policy == "moves":
+        agent, adapter = MoveScorer(game, options, weights, threads), adapter | ON_FEATURES
+    elif weights.policy == "mlp":
+        agent = MlpAgent(game, options, weights)
+    else:
+        from kabale_agents.cards.agent import CardAgent
+
+        agent = CardAgent(game, options, weights, device)
+    agent.traits = agent.traits.plus(digest=weights.digest())
+    return as_trained(agent, trained, **adapter)
+
+
+def run_agent(weights: Weights, game: str, options: Given, device: str = "cpu") -> BatchAgent:
+    if device != "cpu" and weights.policy in ("moves", "mlp"):
+        raise ValueError(f"the policy {weights.policy} plays on the CPU alone, and takes no device")
+    agent = trained_agent(game, options, weights, device=device)
+    agent.traits = agent.traits.plus(warnings=other_rules(agent, weights.about.get("options")))
+    return agent
+
+
+def other_rules(agent: BatchAgent, trained: Given | None) -> tuple[str, ...]:
+    """A warning, if the agent was trained with other options than it plays with."""
+    if not isinstance(trained, Mapping) or trained == agent.options.as_dict():
+        return ()
+    return (f"it was trained on other rules: {rules_in_words(agent.game.name, trained)}",)
+
+
+def shipped_agent(name: str, game: str, options: Given, device: str = "cpu") -> BatchAgent:
+    rules = Options.checked(find_game(game), options)
+    weights = shipped_weights(name, find_game(game), rules)
+    agent = trained_agent(game, options, weights, device=device)
+    agent.traits = agent.traits.plus(uses=borrowed(weights, rules))
+    return agent

@@ -1,0 +1,27 @@
+"""The global random generators of Python, NumPy and torch, which users' code may draw from."""
+
+import contextlib
+import random
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+
+
+def seed_generators(seed: int) -> None:
+    """So that results are the same on any worker."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+
+
+@contextlib.contextmanager
+def generators_kept() -> Iterator[None]:
+    """After the block they are as they were before it."""
+    with contextlib.ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state(legacy=False))
+        if torch := sys.modules.get("torch"):
+            stack.enter_context(torch.random.fork_rng(range(torch.accelerator.device_count())))
+        yield
