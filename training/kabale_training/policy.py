@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from kabale_agents.core.as_trained import view_under
-from kabale_agents.core.tracks import FEATURES, LOOKAHEAD, RAW_CARDS
+from kabale_agents.core.traits import FEATURES, LOOKAHEAD, RAW_CARDS
 from kabale_agents.features.lookahead import DEFAULT_LOOKAHEAD
 from kabale_env.env import game_of
 from kabale_env.jit import Array
