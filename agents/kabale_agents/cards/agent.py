@@ -1,4 +1,4 @@
-"""A trained `CardNetwork` as an agent."""
+"""A trained torch network as an agent: `CardNetwork`, or a user's own."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,50 +7,85 @@ import numpy as np
 import torch
 
 from kabale_agents.cards.network import CardNetwork
+from kabale_agents.cards.own import OwnNetwork, checked_outputs
 from kabale_agents.core.choosing import CHANCE, ChoosingAgent, Decision, chances_of
 from kabale_agents.core.traits import RAW_CARDS, Traits
-from kabale_agents.weights import Weights
+from kabale_agents.weights import OWN_PREFIX, Weights
 from kabale_env.jit import Array
 
-_AT_ONCE_ON_A_CPU = 64  # positions; more would not fit its cache
+_AT_ONCE_ON_A_CPU = 128  # positions; more would not fit its cache
 
 
-def check_device(name: str) -> None:
+def checked_device(name: str) -> torch.device:
+    """`auto` is CUDA where there is one, and else the CPU."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
         torch.zeros(1, device=name).cpu()
     except (RuntimeError, AssertionError, ImportError, TypeError) as error:
         raise ValueError(f"cannot use device {name!r}: {str(error).splitlines()[0]}") from None
+    return torch.device(name)
 
 
-class CardAgent(ChoosingAgent):
-    """Plays the likeliest move.
+class NetworkAgent(ChoosingAgent):
+    """Plays the likeliest legal move, in eval mode.
 
-    Torch sums in another order for each batch size and device. So the network runs in doubles and
-    its logits are rounded, which leaves the moves the same everywhere.
+    Torch sums in another order for each batch size and device. So `CardNetwork` runs in doubles
+    and its logits are rounded, which leaves its moves the same everywhere but on MPS, which has no
+    doubles. A user's network runs as it did in training.
     """
 
     traits = Traits(uses=(RAW_CARDS,), batch_size=100)
     kind_of_score = CHANCE
 
     def __init__(
-        self, game: str, options: Mapping[str, Any], weights: Weights, device: str
+        self,
+        game: str,
+        options: Mapping[str, Any],
+        weights: Weights,
+        device: str,
+        own: OwnNetwork | None = None,
     ) -> None:
         super().__init__(game, options)
-        check_device(device)
-        parameters = {name: torch.tensor(array) for name, array in weights.arrays.items()}
-        try:
-            with torch.random.fork_rng(devices=[]):  # validation must not disturb a training run
-                network = CardNetwork(game, **weights.about["shape"])
-            network.load_state_dict(parameters)
-        except (KeyError, TypeError, RuntimeError) as error:
-            raise ValueError(f"the weights are damaged: {' '.join(str(error).split())}") from None
-        self._network, self._device = network.double().to(device), torch.device(device)
+        self._device = checked_device(device)
+        with torch.random.fork_rng(devices=[]):  # building one draws its first weights
+            network = self._own(weights, own) if own else self._cards(weights)
+        self._network = network.to(self._device).eval()
 
+    def _own(self, weights: Weights, own: OwnNetwork) -> torch.nn.Module:
+        network = own.build(self.game)
+        try:
+            network.load_state_dict(_tensors(weights))
+        except RuntimeError as error:
+            raise ValueError(f"the weights do not fit {own.name}: {_line(error)}") from None
+        return network
+
+    def _cards(self, weights: Weights) -> torch.nn.Module:
+        try:
+            network = CardNetwork(self.game.name, **weights.about["shape"])
+            network.load_state_dict(_tensors(weights))
+        except (KeyError, TypeError, RuntimeError) as error:
+            raise ValueError(f"the weights are damaged: {_line(error)}") from None
+        return network if self._device.type == "mps" else network.double()
+
+    @torch.no_grad()
     def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
         size = _AT_ONCE_ON_A_CPU if self._device.type == "cpu" else len(masks)
-        inputs = (observations.view(np.int8).reshape(len(masks), -1), masks)
-        parts = (torch.split(torch.tensor(array, device=self._device), size) for array in inputs)
-        with torch.inference_mode():
-            outputs = zip(*map(self._network, *parts), strict=True)
-            logits, values = (torch.cat(output).float().numpy(force=True) for output in outputs)
+        numbers = observations.view(np.int8).reshape(len(masks), -1).astype(np.float32)
+        inputs = (torch.tensor(a, device=self._device).split(size) for a in (numbers, masks != 0))
+        outputs = [
+            checked_outputs(self._network(some, their_masks), their_masks)
+            for some, their_masks in zip(*inputs, strict=True)
+        ]
+        logits, values = (
+            torch.cat(parts).float().numpy(force=True) for parts in zip(*outputs, strict=True)
+        )
         return Decision(np.where(masks, chances_of(logits, masks), -np.inf), values)
+
+
+def _tensors(weights: Weights) -> dict[str, torch.Tensor]:
+    return {k.removeprefix(OWN_PREFIX): torch.tensor(array) for k, array in weights.arrays.items()}
+
+
+def _line(error: Exception) -> str:
+    return " ".join(str(error).split())

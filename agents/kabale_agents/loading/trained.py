@@ -1,7 +1,7 @@
 """The agents that play weights from `kabale train`: a user's run, or the shipped ones."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kabale_agents.core.agent import BatchAgent
 from kabale_agents.core.as_trained import as_trained, learns_to_stop
@@ -11,13 +11,21 @@ from kabale_agents.weights.shipped import borrowed, shipped_weights
 from kabale_env.games import find_game
 from kabale_env.options import Options, rules_in_words
 
+if TYPE_CHECKING:
+    from kabale_agents.cards.own import OwnNetwork
+
 Given = Mapping[str, Any]
 
 
 def trained_agent(
-    game: str, options: Given, weights: Weights, threads: int = 1, device: str = "cpu"
+    game: str,
+    options: Given,
+    weights: Weights,
+    threads: int = 1,
+    device: str = "cpu",
+    own: "OwnNetwork | None" = None,
 ) -> BatchAgent:
-    """`threads` serve the features, and `device` the network on raw cards."""
+    """`threads` serve the features, and `device` a torch network, which may be a user's `own`."""
     trained = weights.trained_options()
     adapter: dict[str, Any] = {"may_stop": learns_to_stop(find_game(game), trained)}
     agent: BatchAgent
@@ -26,9 +34,9 @@ def trained_agent(
     elif weights.policy == "mlp":
         agent = MlpAgent(game, options, weights)
     else:
-        from kabale_agents.cards.agent import CardAgent
+        from kabale_agents.cards.agent import NetworkAgent
 
-        agent = CardAgent(game, options, weights, device)
+        agent = NetworkAgent(game, options, weights, device, own)
     agent.traits = agent.traits.plus(digest=weights.digest())
     return as_trained(agent, trained, **adapter)
 

@@ -1,6 +1,7 @@
 """Trained weights: a user's, and those in the package."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
@@ -19,6 +20,9 @@ from kabale_env.options import Options
 from kabale_env.support.checks import whole_number
 
 POLICIES = ("moves", "cards", "mlp")
+OWN = "own"  # the policy of weights for a user's own network, which `about["network"]` describes
+OWN_PREFIX = "network."  # before the names of its arrays
+_DEALS = "training deals"  # the name of their array in a file
 BEST_WEIGHTS = "best.npz"  # in a run's folder
 _LARGEST_WEIGHT = 1e6  # far beyond any that learning gives; larger ones could overflow a sum
 
@@ -31,7 +35,8 @@ class Weights:
     policy: str
     lookahead: int
     arrays: dict[str, Array]
-    about: dict[str, Any]  # the options, command, seed and time of the training
+    about: dict[str, Any]  # the training's options, command and seed, and the step of the weights
+    deals: Array | None = None  # the `fingerprints` of its deals, if they came from a file
 
     def layers(self, network: str) -> list[Layer]:
         names = takewhile(
@@ -48,15 +53,28 @@ class Weights:
         given = self.about.get("env_options", {"stock": "direct", "prune": True})
         return Options.checked(find_game(self.env), given)
 
+    def count_trained_on(self, deals: Iterable[Iterable[int]]) -> int:
+        """How many of these deals, each given as 52 card numbers, the weights were trained on.
+
+        Without a file of deals that is none, since training and scoring draw from separate streams.
+        """
+        return 0 if self.deals is None else int(np.isin(fingerprints(deals), self.deals).sum())
+
     def digest(self) -> str:
-        return hashlib.sha256(b"".join(map(np.ndarray.tobytes, self.arrays.values()))).hexdigest()[
-            :16
-        ]
+        content = b"".join(map(np.ndarray.tobytes, self.arrays.values()))
+        return hashlib.sha256(content).hexdigest()[:16]
 
     def save(self, path: Path) -> None:
         record: dict[str, Any] = {"env": self.env, "policy": self.policy}
         record |= {"features": FEATURES_VERSION, "lookahead": self.lookahead}
-        save_arrays(path, record | self.about, self.arrays)
+        deals = {} if self.deals is None else {_DEALS: self.deals}
+        save_arrays(path, record | self.about, self.arrays | deals)
+
+
+def fingerprints(deals: Iterable[Iterable[int]]) -> Array:
+    """A 64-bit hash of each deal."""
+    digests = (hashlib.blake2b(bytes(deal), digest_size=8).digest() for deal in deals)
+    return np.frombuffer(b"".join(digests), "<u8")
 
 
 def arrays_of(network: str, layers: list[Layer]) -> dict[str, Array]:
@@ -87,6 +105,11 @@ def _check(weights: Weights, game: Game) -> None:
     if not isinstance(weights.about.get("env_options", {}), dict):
         raise ValueError("its env_options are no options")
     weights.trained_options()
+    if weights.policy == OWN:
+        match weights.about.get("network"):
+            case {"name": str(), "keys": dict()}:
+                return  # its buffers may hold anything, so its outputs are checked instead
+        raise ValueError("it does not name its network")
     for name, array in weights.arrays.items():
         if not is_sane(array):
             raise ValueError(f"{name} holds something else than numbers below {_LARGEST_WEIGHT:g}")
@@ -109,9 +132,10 @@ def load_weights(path: Path, game: Game) -> Weights:
     env, policy, features = (about.pop(key, None) for key in ("env", "policy", "features"))
     if env != game.env_id:
         raise ValueError(f"{path} holds weights for {env}, not for {game.env_id}")
-    if features != FEATURES_VERSION or policy not in POLICIES:
+    if features != FEATURES_VERSION or policy not in (*POLICIES, OWN):
         raise ValueError(f"{path} needs a newer kabale: policy {policy!r}, features {features!r}")
-    weights = Weights(env, policy, about.pop("lookahead", None), arrays, about)
+    deals = arrays.pop(_DEALS, None)
+    weights = Weights(env, policy, about.pop("lookahead", None), arrays, about, deals)
     try:
         _check(weights, game)
     except ValueError as error:

@@ -1,5 +1,6 @@
 """`kabale train`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -18,8 +19,12 @@ def train(
     minutes: Annotated[float | None, Option(help="How long. [default: 5]")] = None,
     steps: Annotated[int | None, Option(help="How many steps; repeats exactly.")] = None,
     seed: Annotated[int | None, Option(help="Seed of the weights and deals. [default: 0]")] = None,
+    seeds: Annotated[
+        str | None, Option(metavar="0,1,2", help="Train a run for each seed, side by side.")
+    ] = None,
     policy: Annotated[
-        str | None, Option(help="moves, cards, or the baseline mlp. [default: moves]")
+        str | None,
+        Option(help="moves, cards, mlp, or your own module:Class@key=value. [default: moves]"),
     ] = None,
     lookahead: Annotated[
         int | None,
@@ -34,12 +39,13 @@ def train(
     more: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting of that file.")
     ] = None,
+    ray: flags.RayAddress = None,
     resume: flags.Resume = False,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace the run in the folder.")
     ] = False,
 ) -> None:
-    """Train an agent with MaskablePPO."""
+    """Train an agent with PPO."""
     named = {
         "draw": draw,
         "passes": passes,
@@ -54,10 +60,19 @@ def train(
     }
     settings = {name: value for name, value in named.items() if value is not None}
     for name, value in flags.pairs("--set", more).items():
-        if name in (*settings, "game", "out", "options", "config", "resume", "overwrite"):
+        if name in (*settings, "game", "out", "options", "config", "resume", "overwrite", "seeds", "ray"):
             raise ValueError(f"--set {name}: that is given by its own flag")
         settings[name] = value
-    options = flags.pairs("--option", option)
+    if seeds is not None and not re.fullmatch(r" *\d+( *, *\d+)* *", seeds):
+        raise ValueError(f"--seeds takes whole numbers with commas, such as 0,1,2, not {seeds!r}")
     ppo.train(
-        game, out, options=options, config=config, resume=resume, overwrite=overwrite, **settings
+        game,
+        out,
+        options=flags.pairs("--option", option),
+        config=config,
+        resume=resume,
+        overwrite=overwrite,
+        seeds=[int(seed) for seed in seeds.split(",")] if seeds else None,
+        ray=ray,
+        **settings,
     )

@@ -1,9 +1,10 @@
-"""Training with MaskablePPO."""
+"""Training with PPO."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from kabale_agents.loading.trained import RunPath
 from kabale_env.support.extras import needs_extra
 from kabale_env.support.files import PathLike, user_path
 
@@ -16,22 +17,31 @@ def train(
     config: PathLike | None = None,
     resume: bool = False,
     overwrite: bool = False,
+    seeds: Sequence[int] | None = None,
+    ray: str | None = None,
     **settings: Any,
 ) -> Path:
-    """Train an agent, as `kabale train` does. Returns the run's folder, which is an agent's name.
+    """Train an agent, as `kabale train` does. Returns the folder, which `benchmark` takes as is.
 
     The other keywords are the command's flags and the settings of its TOML file, such as
-    `minutes=5`, `policy="cards"` or `learning_rate=0.001`. After Ctrl-C the run is saved, and then
-    the KeyboardInterrupt is raised.
+    `minutes=5`, `policy="cards"` or `learning_rate=0.001`. `policy` may also be your own
+    `torch.nn.Module` class, or a `functools.partial` of one with keyword arguments. `seeds` trains
+    one run for each, side by side, in `out/seed-0` and so on. After Ctrl-C the runs are saved, and
+    then the KeyboardInterrupt is raised.
     """
     with needs_extra("train"):
-        import tensorboard  # noqa: F401  # SB3 would only fail later, and less clearly
-
-        from kabale_training.ppo.running import run_training
+        from kabale_training.ppo.planning import plan_runs
+        from kabale_training.ppo.running import run_here, run_on_workers
 
     given = {"game": game, "options": options and dict(options), **settings}
     if given.get("deals") is not None:
         given["deals"] = str(user_path(given["deals"]))
     given = {name: value for name, value in given.items() if value is not None}
-    run_training(given, user_path(out), user_path(config) if config else None, resume, overwrite)
-    return user_path(out)
+    folder = RunPath(user_path(out))
+    plans = plan_runs(given, user_path(out), config and user_path(config), resume, overwrite, seeds)
+    if ray or plans[0].folder.path != folder:
+        run_on_workers(plans, user_path(out), ray)
+    else:
+        run_here(plans[0])
+    folder.policy = plans[0].network
+    return folder

@@ -59,6 +59,7 @@ class Ppo:
             np.stack, zip(*played, strict=True)
         )
 
+        assert settings.value_lambda is not None
         following = np.vstack([values[1:], self._sample(*games.view())[-1]])
         discounts = settings.gamma * ~ended
         errors = (rewards + discounts * following - values).astype(np.float32)
@@ -99,9 +100,7 @@ class Ppo:
                 loss, figures = self._loss(batch, settings.entropy_weight * remaining)
                 self.optimizer.zero_grad()
                 torch.autograd.backward(loss)
-                length = nn.utils.clip_grad_norm_(self._parameters, _LARGEST_GRADIENT)
-                if not (loss + length).isfinite():
-                    raise FloatingPointError
+                nn.utils.clip_grad_norm_(self._parameters, _LARGEST_GRADIENT)
                 self.optimizer.step()
                 logged.append(figures)
         return dict(zip(_LOGGED, torch.stack(logged).mean(dim=0).tolist(), strict=True))

@@ -7,12 +7,14 @@ import torch
 from torch import Tensor, nn
 
 from kabale_agents.cards.network import CardNetwork
-from kabale_agents.cards.own import OwnNetwork
-from kabale_agents.weights import OWN, Weights, arrays_of
+from kabale_agents.cards.own import OwnNetwork, checked_outputs
+from kabale_agents.weights import OWN, OWN_PREFIX, Weights, arrays_of
+from kabale_env.deals.streams import NO_CHOICES
 from kabale_env.games import find_game
 from kabale_env.games.game import Game
 from kabale_env.jit import Array
 from kabale_training.move_network import MoveNetwork, layers_of, orthogonal_layer
+from kabale_training.ppo.games import TrainingGames
 from kabale_training.ppo.settings import Settings
 
 
@@ -56,18 +58,30 @@ def network_for(settings: Settings, own: OwnNetwork | None, threads: int) -> nn.
     return CardNetwork(game.name, **settings.model_dump(include={"width", "layers", "hidden"}))
 
 
-def weights_of(
-    network: nn.Module, settings: Settings, own: OwnNetwork | None, about: dict[str, Any]
-) -> Weights:
-    if own:
-        arrays, about = state_of(network, "network."), about | {"network": own.record()}
+def try_out(own: OwnNetwork, settings: Settings, device: torch.device) -> None:
+    """Raises now what a faulty network would raise later, or would never raise and not learn."""
+    game = find_game(settings.game)
+    network = own.build(game).to(device)
+    view = TrainingGames(game, settings.training_options(), 8, 0, NO_CHOICES).view()
+    observations, masks = (torch.tensor(array, device=device) for array in view)
+    for is_training in (False, True):
+        outputs = checked_outputs(network.train(is_training)(observations.float(), masks), masks)
+    for name, output in zip(("logits", "values"), outputs, strict=True):
+        if not output.requires_grad:
+            raise ValueError(f"forward must compute its {name} from the module's parameters")
+    state_of(network)
+
+
+def weights_of(network: nn.Module, settings: Settings, about: dict[str, Any]) -> Weights:
+    if settings.has_own_network:
+        arrays = state_of(network, OWN_PREFIX)
     elif isinstance(network, CardNetwork):
         arrays, about = state_of(network), about | {"shape": network.shape}
     elif isinstance(network, Mlp):
         arrays = network.arrays()
     else:
         arrays = arrays_of("scorer", layers_of(network.children()))
-    policy = OWN if own else settings.policy
+    policy = OWN if settings.has_own_network else settings.policy
     return Weights(find_game(settings.game).env_id, policy, settings.lookahead, arrays, about)
 
 

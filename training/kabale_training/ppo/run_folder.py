@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from kabale_agents.loading.names import split_name
 from kabale_agents.weights import BEST_WEIGHTS
 from kabale_env.deals.reading import read_deals
 from kabale_env.deals.writing import write_deals
@@ -17,7 +18,7 @@ from kabale_env.support.files import replacing, write_text
 from kabale_training.ppo.settings import Settings
 from kabale_training.ppo.settings_file import FORMAT, as_toml, read_settings
 
-_PACKAGES = ("kabale", "gymnasium", "numba", "numpy", "torch", "stable-baselines3", "sb3-contrib")
+_PACKAGES = ("kabale", "gymnasium", "numba", "numpy", "torch")
 _MAY_CHANGE_ON_RESUME = ("minutes", "steps", "device", "threads")
 
 
@@ -53,8 +54,11 @@ class RunFolder:
                 f"{self.path} is not empty: add --resume to go on with its run, or --overwrite"
             )
 
-    def create(self, settings: Settings) -> None:
-        """Start a run, removing the files of an earlier one and no others."""
+    def create(self, settings: Settings, network: dict[str, Any] | None) -> None:
+        """Start a run, removing the files of an earlier one and no others.
+
+        `network` is the record of a user's own.
+        """
         if settings.deals:
             write_deals(self.deals, read_deals(settings.deals, settings.game))
         for file in (self.checkpoint, self.best, self.last, self.progress, self.curve):
@@ -69,6 +73,7 @@ class RunFolder:
             "python": platform.python_version(),
             "versions": {name: importlib.metadata.version(name) for name in _PACKAGES},
         }
+        about |= {"network": network} if network else {}
         write_text(self.about, json.dumps(about, indent=2) + "\n")
 
     def save_settings(self, settings: Settings) -> None:
@@ -79,8 +84,12 @@ class RunFolder:
         """The run's settings, with a new length or device if one is given."""
         if not self.settings.exists():
             raise ValueError(f"{self.path} holds no run to resume")
-        saved = read_settings(self.settings, given["game"])
-        before, changes = Settings.checked(saved), dict(given)
+        saved, changes = read_settings(self.settings), dict(given)
+        # Runs of version 0.2 had no such settings.
+        saved = {"optimizer": "adam", "value_lambda": saved.get("gae_lambda")} | saved
+        before = checked_settings({"game": given["game"]} | saved, self.settings)
+        if before.has_own_network:
+            changes["policy"] = self._same_network(before.policy, changes.get("policy"))
         if "deals" in changes and before.deals:
             new, old = (read_deals(path, before.game) for path in (changes["deals"], before.deals))
             changes["deals"] = before.deals if list(new) == list(old) else changes["deals"]
@@ -92,9 +101,24 @@ class RunFolder:
                 )
         return after
 
+    def _same_network(self, recorded: str, given: Any) -> Any:
+        """A folder never chooses what is imported, so the user names the class. It has the keys."""
+        name, keys = split_name(recorded)
+        if not isinstance(given, str):
+            raise ValueError(f"the run in {self.path} has a network of its own: add --policy {name}")
+        return recorded if split_name(given) in ((name, keys), (name, {})) else given
+
     def save_history(self, history: Sequence[Validation]) -> None:
         with replacing(self.progress) as file:
             csv.writer(file, lineterminator="\n").writerows([Validation._fields, *history])
+
+
+def checked_settings(values: Mapping[str, Any], file: Path | None) -> Settings:
+    """An error names the file that some of the values came from."""
+    try:
+        return Settings.checked(values)
+    except ValueError as error:
+        raise ValueError(f"{error} (with the settings of {file})" if file else error) from None
 
 
 def overridden(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

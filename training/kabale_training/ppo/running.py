@@ -1,87 +1,152 @@
-"""A training run from its settings to its last line, with its progress on show."""
+"""Carrying out planned runs, in this process or on workers, with their progress on show."""
 
 import contextlib
+import os
+import pickle
 import shlex
 import signal
+import socket
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+import numpy as np
+import torch
 from rich.progress import TextColumn
-from stable_baselines3.common.utils import get_device
 
-from kabale_agents.cards.agent import check_device
+from kabale_agents.cards.agent import checked_device
+from kabale_agents.loading.names import split_name
 from kabale_env.jit.threads import available_cores
+from kabale_env.support.failures import users_code
 from kabale_env.support.notices import notice
+from kabale_training.chunks.generators import generators_kept
+from kabale_training.chunks.running import Run
+from kabale_training.chunks.task import Result, Task
 from kabale_training.intervals import wilson_interval
-from kabale_training.ppo.algorithm import torch_set_up
-from kabale_training.ppo.run_folder import RunFolder, overridden
+from kabale_training.ppo.planning import Plan
+from kabale_training.ppo.run_folder import RunFolder, Validation
 from kabale_training.ppo.settings import Settings, pairs_in_words
-from kabale_training.ppo.settings_file import read_settings
 from kabale_training.ppo.trainer import Trainer
 from kabale_training.progress import new_progress
 
-_MOST_USEFUL_THREADS = 4
 
-
-def run_training(
-    flags: dict[str, Any], out: Path, config: Path | None, resume: bool, overwrite: bool
-) -> None:
-    given = overridden(read_settings(config, flags["game"]) if config else {}, flags)
-    folder = RunFolder(out)
-    if resume and overwrite:
-        raise ValueError("give --resume or --overwrite, not both")
-    settings = folder.resumed_settings(given) if resume else Settings.checked(given)
-    if not resume:
-        folder.check_is_free(overwrite)
-    if settings.device != "auto":
-        check_device(settings.device)
-    if not resume:
-        folder.create(settings)
-
-    threads = settings.threads or min(available_cores(), _MOST_USEFUL_THREADS)
-    with torch_set_up(str(get_device(settings.device)), threads):
-        trainer = Trainer(settings, folder, threads)
-        folder.save_settings(settings)
-        _tell_surprises(settings)
-        _run_with_display(trainer)
-    _tell_result(trainer)
-
-
-def _tell_surprises(settings: Settings) -> None:
-    per_update = settings.envs * settings.rollout_steps
-    if settings.steps and (more := -settings.steps % per_update):
-        notice(
-            f"training for {settings.steps + more:,} steps, since an update takes {per_update:,}"
-        )
-    if (
-        settings.policy != "moves"
-        and settings.lookahead != Settings.model_fields["lookahead"].default
+def run_here(plan: Plan) -> None:
+    with (
+        _trainer_of(plan) as trainer,
+        _stop_requests() as stop,
+        new_progress(TextColumn("{task.fields[status]}")) as progress,
+        contextlib.closing(_new_validations(trainer)) as updates,
     ):
-        notice(f"lookahead changes nothing with the policy {settings.policy}")
-
-
-def _tell_result(trainer: Trainer) -> None:
-    settings, out = trainer.settings, trainer.folder.path
-    if best := trainer.best:
-        low, high = wilson_interval(best.won, best.games)
-        earned = f", mean return {best.mean_return:.4g}" if "reward" in settings.options else ""
-        print(f"{trainer.steps:,} steps in {trainer.seconds:.0f} s ({_speed(trainer)})")
-        print(
-            f"best on {best.games:,} validation deals: "
-            f"{best.win_rate:.1%} ({low:.1%}–{high:.1%}){earned}"
-        )
+        bar = progress.add_task("training", total=1, status="")
+        for lines in updates:
+            status = f"{trainer.history[-1].win_rate:.1%} won, {_speed(trainer)}"
+            progress.update(bar, completed=trainer.done, status=status)
+            for line in lines:
+                progress.console.print(line, highlight=False)
+            if stop.is_set():
+                break
+    print(*_summary(trainer), sep="\n")
     if trainer.done < 1:
-        notice(f"interrupted and saved in {out}; add --resume to go on")
+        notice(f"interrupted and saved in {plan.folder.path}; add --resume to go on")
         raise KeyboardInterrupt
-    rules = ["--option", pairs_in_words(settings.scored_options().as_dict())]
-    command = ["kabale", "benchmark", settings.game, *rules, "--agent", str(out)]
-    print("score it with:", shlex.join(command))
+    _tell_how_to_score(plan.settings, plan.folder.path)
+
+
+def run_on_workers(plans: list[Plan], out: Path, ray: str | None) -> None:
+    """A run is one chunk. A worker that is stopped or lost leaves its last checkpoint."""
+    with Run(None if ray else max(available_cores() // plans[0].threads, 1), ray) as run:
+        run.on_items({}, out / ".training.tmp", _Plans(plans))
+        run.finish([_TrainTask()])
+        for plan, result in zip(plans, run.journal.results(0), strict=True):
+            print(f"seed {plan.settings.seed}:", "; ".join(result["summary"]))
+    _tell_how_to_score(plans[0].settings, out)
+
+
+class _Plans:
+    """The items of the work. Each is pickled, since a user's class may exist only here."""
+
+    def __init__(self, plans: list[Plan]) -> None:
+        self.count, self.about = len(plans), dict[str, Any]()
+        moved = (plan._replace(folder=RunFolder(plan.folder.path.resolve())) for plan in plans)
+        with users_code("send the network's class to a worker"):
+            self._pickled = list(map(cloudpickle.dumps, moved))
+
+    def take(self, first: int, count: int) -> list[bytes]:
+        return self._pickled[first : first + count]
+
+
+class _TrainTask(Task):
+    needs_isolation = True
+
+    def work(self, items: list[bytes]) -> Result:
+        plan: Plan = pickle.loads(items[0])
+        if not plan.folder.settings.exists():
+            raise ValueError(
+                f"{socket.gethostname()} cannot see {plan.folder.path}: with --ray, "
+                "--out must be on a file system that all nodes share"
+            )
+        with _trainer_of(plan) as trainer:
+            for lines in _new_validations(trainer):
+                for line in lines:
+                    print(f"seed {plan.settings.seed}: {line}", file=sys.stderr, flush=True)
+        return {"summary": _summary(trainer)}
+
+
+@contextlib.contextmanager
+def _trainer_of(plan: Plan) -> Iterator[Trainer]:
+    """With torch set up to be quick and repeatable. The caller gets its own settings back."""
+    # Once glibc has freed a block this large, it keeps the memory of smaller ones. Otherwise it
+    # hands each batch's tensors back to the system, and a fifth of the time goes on page faults.
+    np.empty(31 << 20, np.uint8)
+    with generators_kept(), contextlib.ExitStack() as stack:
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(plan.threads)
+        is_cuda = checked_device(plan.settings.device).type == "cuda"
+        if is_cuda and not torch.are_deterministic_algorithms_enabled():
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS needs it to repeat
+            stack.callback(torch.use_deterministic_algorithms, False)
+            torch.use_deterministic_algorithms(True, warn_only=True)
+        trainer = Trainer(plan.settings, plan.folder, plan.own_network(), plan.command)
+        plan.folder.save_settings(plan.settings)
+        yield trainer
+
+
+def _new_validations(trainer: Trainer) -> Generator[list[str], None, None]:
+    """Train, and after each update yield a line for each validation that it brought."""
+    shown = len(trainer.history)
+    with contextlib.closing(trainer.updates()) as updates:
+        for _ in updates:
+            yield list(map(_line_of, trainer.history[shown:]))
+            shown = len(trainer.history)
+
+
+def _line_of(point: Validation) -> str:
+    return f"{point.seconds:6.0f} s {point.steps:>12,} steps {point.win_rate:6.1%} won"
 
 
 def _speed(trainer: Trainer) -> str:
     return f"{trainer.steps / max(trainer.seconds, 1e-9):,.0f} steps a second"
+
+
+def _summary(trainer: Trainer) -> list[str]:
+    best, has_reward = trainer.best, "reward" in trainer.settings.options
+    low, high = wilson_interval(best.won, best.games)
+    earned = f", mean return {best.mean_return:.4g}" if has_reward else ""
+    return [
+        f"{trainer.steps:,} steps in {trainer.seconds:.0f} s ({_speed(trainer)})",
+        f"best on {best.games:,} validation deals: "
+        f"{best.win_rate:.1%} ({low:.1%}–{high:.1%}){earned}",
+    ]
+
+
+def _tell_how_to_score(settings: Settings, out: Path) -> None:
+    rules = ["--option", pairs_in_words(settings.scored_options().as_dict())]
+    keys = f"@policy={split_name(settings.policy)[0]}" if settings.has_own_network else ""
+    command = ["kabale", "benchmark", settings.game, *rules, "--agent", f"{out}{keys}"]
+    print("score it with:", shlex.join(command))
 
 
 @contextlib.contextmanager
@@ -96,24 +161,3 @@ def _stop_requests() -> Iterator[threading.Event]:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-
-
-def _run_with_display(trainer: Trainer) -> None:
-    shown = len(trainer.history)
-    with (
-        _stop_requests() as stop,
-        new_progress(TextColumn("{task.fields[status]}")) as progress,
-        contextlib.closing(trainer.rollouts()) as rollouts,
-    ):
-        bar = progress.add_task("training", total=1, status="")
-        for _ in rollouts:
-            status = f"{trainer.history[-1].win_rate:.1%} won, {_speed(trainer)}"
-            progress.update(bar, completed=trainer.done, status=status)
-            for point in trainer.history[shown:]:
-                progress.console.print(
-                    f"{point.seconds:6.0f} s {point.steps:>12,} steps {point.win_rate:6.1%} won",
-                    highlight=False,
-                )
-            shown = len(trainer.history)
-            if stop.is_set():
-                break

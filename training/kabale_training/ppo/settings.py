@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,34 +10,45 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from kabale_agents.core.direct import IDLE_LIMIT, thinking_options
 from kabale_agents.features.lookahead import MOST_LOOKAHEAD
+from kabale_agents.loading.names import split_name
+from kabale_agents.weights import POLICIES
 from kabale_env.games import find_game
 from kabale_env.options import Options, with_rules
 from kabale_env.support.schema import Schema
 
 DEFAULT_MINUTES = 5.0
 _FLAGS = ("draw", "passes", "policy", "lookahead", "minutes", "steps", "seed", "deals", "device")
-# The defaults below are those of the policy `moves`.
-_FOR_CARDS = {
-    "hidden": (64, 64),
-    "width": 8,
-    "layers": 1,
-    "envs": 512,
-    "batch_size": 512,
-    "gae_lambda": 0.85,
-    "learning_rate": 5e-3,
-    "entropy_weight": 0.03,
-    "turn_up_reward": 1.0,
-}
+# The defaults in `Settings` are those of the policy `moves`.
+_FOR_MOVES = {"hidden": (48, 24)}
 # With the hand unseen the critic is poor, so the rewards that really followed count for more.
 _UNDER_A_PASS_LIMIT = {"gae_lambda": 0.99, "entropy_weight": 0.02, "turn_up_reward": 0.5}
+_FOR_OWN = {
+    "optimizer": "soap",
+    "envs": 512,
+    "rollout_steps": 8,
+    "batch_size": 256,
+    "gae_lambda": 0.5,
+    "value_lambda": 0.85,
+    "value_weight": 10.0,
+    "entropy_weight": 0.1,
+}
+_FOR_CARDS = _FOR_OWN | {"hidden": (64, 64), "width": 8, "layers": 1}
 _FOR_MLP = {
+    "hidden": (48, 24),
     "gae_lambda": 0.95,
     "learning_rate": 3e-3,
     "value_weight": 1.0,
     "entropy_weight": 0.01,
     "turn_up_reward": 0.5,
 }
-_DEFAULTS_OF: dict[str, dict[str, Any]] = {"cards": _FOR_CARDS, "mlp": _FOR_MLP}
+
+
+def _policy(text: Any) -> Any:
+    if not isinstance(text, str) or ":" in split_name(text)[0]:
+        return text
+    if text.strip().lower() not in POLICIES:
+        raise ValueError(f"policy must be {', '.join(POLICIES)} or module:Class, not {text!r}")
+    return text.strip().lower()
 
 
 def _plain(value: Any) -> Any:
@@ -60,11 +72,11 @@ class Settings(Schema):
     minutes: Weight | None = Field(None, gt=0)
     steps: Count | None = None
     seed: Whole = Field(0, ge=0)
-    policy: Annotated[Literal["moves", "cards", "mlp"], Lower] = "moves"
+    policy: Annotated[str, BeforeValidator(_policy)] = "moves"
     device: Annotated[str, Lower] = "cpu"
     threads: Count | None = Field(None, le=256)
 
-    hidden: tuple[Annotated[Count, Field(le=4096)], ...] = Field((48, 24), min_length=1)
+    hidden: tuple[Annotated[Count, Field(le=4096)], ...] | None = Field(None, min_length=1)
     lookahead: Count = Field(16, le=MOST_LOOKAHEAD)
     width: Count | None = Field(None, le=512)
     layers: Whole | None = Field(None, ge=0, le=16)
@@ -72,8 +84,10 @@ class Settings(Schema):
     rollout_steps: Count = Field(32, le=1 << 16)
     batch_size: Whole = Field(2048, ge=2)
     epochs: Count = 1
+    optimizer: Annotated[Literal["adam", "soap"], Lower] = "adam"
     gamma: Weight = Field(0.998, le=1)
     gae_lambda: Weight = Field(0.9, le=1)
+    value_lambda: Weight | None = Field(None, le=1)
     value_weight: Weight = 3.0
     idle_cost: Weight = 0.0
     # These three fall to zero over the run, so that at its end only the game's reward counts.
@@ -86,6 +100,11 @@ class Settings(Schema):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
+        if self.has_own_network and (self.hidden, self.width, self.layers) != (None, None, None):
+            raise ValueError(
+                "hidden, width and layers shape the built-in networks: yours takes its arguments "
+                "as in mine:Net@width=32, or in Python from functools.partial"
+            )
         if self.policy != "cards" and (self.width is not None or self.layers is not None):
             raise ValueError("width and layers are settings of the policy cards")
         draw = self.draw if "draw" in self.model_fields_set else None
@@ -93,9 +112,12 @@ class Settings(Schema):
         self.draw, self.passes = rules.pop("draw"), rules.pop("passes", None)
         self.game, self.options = find_game(self.game).name, rules
         self.training_options()
-        defaults = _DEFAULTS_OF.get(self.policy, _UNDER_A_PASS_LIMIT if self.passes else {})
-        for name in defaults.keys() - self.model_fields_set:
-            setattr(self, name, defaults[name])
+        defaults = self._defaults()
+        for name, value in defaults.items():
+            if name not in self.model_fields_set or getattr(self, name) is None:
+                setattr(self, name, value)
+        if self.value_lambda is None:
+            self.value_lambda = self.gae_lambda
         if self.minutes is not None and self.steps is not None:
             raise ValueError("give minutes or steps, not both")
         if self.envs * self.rollout_steps % self.batch_size:
@@ -103,6 +125,16 @@ class Settings(Schema):
         if self.steps is None:
             self.minutes = self.minutes or DEFAULT_MINUTES
         return self
+
+    @property
+    def has_own_network(self) -> bool:
+        return self.policy not in POLICIES
+
+    def _defaults(self) -> Mapping[str, Any]:
+        """Those that differ from the fields' own."""
+        if self.policy == "moves":
+            return {**_FOR_MOVES, **(_UNDER_A_PASS_LIMIT if self.passes else {})}
+        return {"cards": _FOR_CARDS, "mlp": _FOR_MLP}.get(self.policy, _FOR_OWN)
 
     def scored_options(self) -> Options:
         """Of the game that validation plays."""

@@ -27,8 +27,11 @@ def as_toml(settings: Settings) -> str:
     )
 
 
-def read_settings(path: Path, game: str) -> dict[str, Any]:
-    """The values of a TOML file, checked. Keys may be in any case, with `-` for `_`."""
+def read_settings(path: Path) -> dict[str, Any]:
+    """The values of a TOML file, whose keys may be in any case, with `-` for `_`.
+
+    They are checked only once the flags are merged in, since either may complete the other.
+    """
     lines = [line for _, line in numbered_lines(path)]
     first = next((n for n, line in enumerate(lines) if line.partition("#")[0].strip()), None)
     if first is None:
@@ -44,9 +47,9 @@ def read_settings(path: Path, game: str) -> dict[str, Any]:
             raise ValueError("a setting is given twice")
         if (version := values.pop("format", FORMAT)) != FORMAT:
             raise ValueError(f"format {version!r}; this kabale reads format {FORMAT}")
-        # The policy may come from a flag.
-        implied = {"policy": "cards"} if {"width", "layers"} & set(values) else {}
-        Settings.checked({"game": game, **implied, **values})
+        for name, kind, noun in (("deals", str, "a file's name"), ("options", dict, "a table")):
+            if name in values and not isinstance(values[name], kind):
+                raise ValueError(f"{name} must be {noun}, not {values[name]!r}")
     except tomllib.TOMLDecodeError as error:
         raise ValueError(f"{path}: {error}; a setting reads name = value") from None
     except (ValueError, RecursionError) as error:

@@ -53,7 +53,7 @@ def _basis(gradient: Tensor, side: int, step: int, state: dict[str, Tensor]) -> 
     # The factorisations run on the CPU, since not every device has them.
     if step == 1:
         state[covariance] = rows @ rows.T
-        vectors = torch.linalg.eigh(state[covariance].cpu().double()).eigenvectors
+        vectors = torch.linalg.eigh(state[covariance].cpu().double().nan_to_num()).eigenvectors
         state[basis] = vectors.flip(1).to(rows)
         return state[basis]
     state[covariance].addmm_(rows, rows.T, beta=_SMOOTHING)

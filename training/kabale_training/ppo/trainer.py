@@ -1,28 +1,39 @@
-"""The training loop."""
+"""A run's loop: rollouts and updates, with validation and checkpoints between them."""
 
+import contextlib
+import dataclasses
 import operator
 import time
 from collections.abc import Callable, Generator
+from typing import Any
 
 import numpy as np
-from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+import torch
+from torch.utils.tensorboard.writer import SummaryWriter
 
+from kabale_agents.cards.agent import checked_device
+from kabale_agents.cards.own import OwnNetwork
 from kabale_agents.core.playing import agent_seed, play_batch
 from kabale_agents.loading.trained import trained_agent
-from kabale_agents.weights import Weights, is_sane
+from kabale_agents.weights import Weights, fingerprints, is_sane
 from kabale_agents.weights.archive import load_arrays, save_arrays
-from kabale_env.deals.streams import seeded_deals
+from kabale_env.deals.reading import read_deals
+from kabale_env.deals.streams import deal_choices, seeded_deals
 from kabale_env.engine.shuffle import VALIDATION
+from kabale_env.games import find_game
 from kabale_env.options import rules_in_words
+from kabale_env.support.failures import users_code
 from kabale_env.support.notices import notice
-from kabale_training.ppo.algorithm import (
-    ThreadsInTurn,
-    new_model,
+from kabale_training.chunks.generators import seed_generators
+from kabale_training.ppo.algorithm import Ppo
+from kabale_training.ppo.curve import draw_curve
+from kabale_training.ppo.games import TrainingGames
+from kabale_training.ppo.networks import (
+    network_for,
     restore_training_state,
     training_state,
     weights_of,
 )
-from kabale_training.ppo.curve import draw_curve
 from kabale_training.ppo.run_folder import RunFolder, Validation
 from kabale_training.ppo.settings import Settings
 
@@ -32,9 +43,12 @@ _CHECKPOINT_SECONDS = 5.0
 class Trainer:
     """One run, new or resumed from its folder's checkpoint."""
 
-    def __init__(self, settings: Settings, folder: RunFolder, threads: int) -> None:
-        self.settings, self.folder, self._threads = settings, folder, threads
-        self.command = settings.model_copy(update={"threads": threads}).command(folder.path)
+    def __init__(
+        self, settings: Settings, folder: RunFolder, own: OwnNetwork | None, command: str
+    ) -> None:
+        self.settings, self.folder, self._own, self.command = settings, folder, own, command
+        self._game, self._threads = find_game(settings.game), torch.get_num_threads()
+        self._record = own and own.record()  # now, since its file may be edited while it trains
         self.steps, self.seconds = 0, 0.0
         self.history: list[Validation] = []
         self._unsaved: dict[str, Callable[[], None]] = {}
@@ -45,17 +59,28 @@ class Trainer:
                 self.steps, self.seconds = int(record["steps"]), float(record["seconds"])
                 self.history = [Validation(*point) for point in record["history"]]
                 self.command = str(record["command"]).removesuffix(" --resume") + " --resume"
-            # Each run, and each resumption, plays deals of its own.
-            seed = agent_seed(settings.seed) * 2**32 + agent_seed(settings.seed + self.steps)
-            self._model, self._games = new_model(settings, seed, self._threads, self._learning_rate)
+            self._ppo = self._new_ppo()
             if record:
-                restore_training_state(self._model, arrays)
+                restore_training_state(self._ppo.network, self._ppo.optimizer, arrays)
+                for change in own.changes_since(record["network"]) if own else ():
+                    notice(change)
         except (KeyError, TypeError, RuntimeError) as error:
             if not record:
                 raise
             cause = str(error).splitlines()[0]
             raise ValueError(f"{folder.checkpoint} does not fit the run: {cause}") from None
-        self._model.num_timesteps = self.steps
+
+    def _new_ppo(self) -> Ppo:
+        settings, game = self.settings, self._game
+        deals = deal_choices(read_deals(self.folder.deals, game.name) if settings.deals else None)
+        self._fingerprints = fingerprints(deals) if settings.deals else None
+        # Each run, and each resumption, plays deals of its own.
+        seed = agent_seed(settings.seed) * 2**32 + agent_seed(settings.seed + self.steps)
+        games = TrainingGames(game, settings.training_options(), settings.envs, seed, deals)
+        games.idle_cost = settings.idle_cost
+        seed_generators(seed)
+        network = network_for(settings, self._own, self._threads)
+        return Ppo(network.to(checked_device(settings.device)), games, settings, seed)
 
     def _share(self, steps: int, seconds: float) -> float:
         if self.settings.steps is not None:
@@ -69,32 +94,24 @@ class Trainer:
         return self._share(self.steps, self.seconds)
 
     @property
-    def best(self) -> Validation | None:
+    def best(self) -> Validation:
         """By the chosen reward, or else by wins. Of equals the later one, which has learnt more."""
         measure = "mean_return" if "reward" in self.settings.options else "won"
-        return max(reversed(self.history), key=operator.attrgetter(measure), default=None)
+        return max(reversed(self.history), key=operator.attrgetter(measure))
 
-    def _learning_rate(self) -> float:
-        return self.settings.learning_rate * (1 - self.done)
-
-    def rollouts(self) -> Generator[None, None, None]:
+    def updates(self) -> Generator[None, None, None]:
         """Train to the end of the run, pausing after each update. Stop early with `close()`."""
-        settings, model = self.settings, self._model
-        logger = Logger(None, [TensorBoardOutputFormat(str(self.folder.tensorboard))])
-        model.set_logger(logger)
-        callback = ThreadsInTurn(self._threads) if settings.policy == "moves" else None
-        if not self.history:
-            self._validate()  # this also compiles, before the clock starts
-        started = time.perf_counter() - self.seconds
-        saved_at = self.seconds
+        self._board = SummaryWriter(self.folder.tensorboard)
         try:
+            if not self.history:
+                self._validate()  # this also compiles, before the clock starts
+            started, saved_at = time.perf_counter() - self.seconds, self.seconds
             while self.done < 1 or self.history[-1].steps < self.steps:
                 if self.done < 1:
-                    model.ent_coef = settings.entropy_weight * (1 - self.done)
-                    self._games.turn_up_reward = settings.turn_up_reward * (1 - self.done)
-                    model.learn(1, callback, reset_num_timesteps=False)
-                    self._refuse_runaway_weights()
-                    self.steps, self.seconds = model.num_timesteps, time.perf_counter() - started
+                    figures = self._learn()
+                    self.steps += self.settings.envs * self.settings.rollout_steps
+                    self.seconds = time.perf_counter() - started
+                    self._log(figures | {"time/fps": self.steps / self.seconds})
                 if self._validation_is_due():
                     self._validate()
                 elif self.seconds - saved_at > _CHECKPOINT_SECONDS:
@@ -104,17 +121,32 @@ class Trainer:
         except GeneratorExit:
             self._save_checkpoint()
         finally:
-            logger.close()
+            self._board.close()
         self._save_what_is_left()
 
-    def _refuse_runaway_weights(self) -> None:
-        """Before they reach a file."""
-        parameters = self._model.policy.parameters()
-        if not all(is_sane(weights.numpy(force=True)) for weights in parameters):
+    def _learn(self) -> dict[str, float]:
+        """One rollout and its update. Weights that ran away never reach a file."""
+        remaining, network = 1 - self.done, self._ppo.network
+        with self._blaming_own_network():
+            # While the features have the cores, torch's idle threads would spin on them.
+            torch.set_num_threads(1 if self.settings.policy == "moves" else self._threads)
+            steps, win_rate = self._ppo.rollout(remaining)
+            torch.set_num_threads(self._threads)
+            losses = self._ppo.update(steps, remaining)
+        if not all(is_sane(p.numpy(force=True)) for p in network.parameters() if p.requires_grad):
             raise ValueError(
-                f"training diverged after {self.steps:,} steps: try a learning_rate "
-                f"below {self.settings.learning_rate:g}"
+                f"training diverged after {self.steps:,} steps: the weights became huge or NaN; "
+                f"try a learning_rate below {self.settings.learning_rate:g}"
             )
+        losses["learning_rate"] = self.settings.learning_rate * remaining
+        return {"rollout/success_rate": win_rate} | {f"train/{k}": v for k, v in losses.items()}
+
+    def _blaming_own_network(self) -> contextlib.AbstractContextManager[None]:
+        return users_code(f"train {self._own.name}") if self._own else contextlib.nullcontext()
+
+    def _log(self, figures: dict[str, float]) -> None:
+        for name, figure in figures.items():
+            self._board.add_scalar(name, figure, self.steps)
 
     def _validation_is_due(self) -> bool:
         """At the end of each of the run's equal parts."""
@@ -125,7 +157,8 @@ class Trainer:
     def _validate(self) -> None:
         """Score the weights as `--agent` would play them, and keep them if they are the best."""
         folder, weights = self.folder, self._weights()
-        self.history.append(point := self._score(weights))
+        with self._blaming_own_network():
+            self.history.append(point := self._score(weights))
         self._save("last", lambda: weights.save(folder.last))
         if point is self.best:
             self._save("best", lambda: weights.save(folder.best))
@@ -133,12 +166,11 @@ class Trainer:
         self._save("progress", lambda: folder.save_history(self.history))
         title = rules_in_words(self.settings.game, weights.about["options"])
         self._save("curve", lambda: draw_curve(folder.curve, title, self.history))
-        for name in ("win_rate", "mean_foundation", "mean_face_down", "mean_return"):
-            self._model.logger.record(f"validation/{name}", getattr(point, name))
-        self._model.logger.dump(self.steps)
+        names = ("win_rate", "mean_foundation", "mean_face_down", "mean_return")
+        self._log({f"validation/{name}": getattr(point, name) for name in names})
 
     def _weights(self) -> Weights:
-        about = {
+        about: dict[str, Any] = {
             "options": self.settings.scored_options().as_dict(),
             "env_options": self.settings.training_options().as_dict(),
             "command": self.command,
@@ -146,12 +178,14 @@ class Trainer:
             "steps": self.steps,
             "seconds": round(self.seconds, 1),
         }
-        return weights_of(self._model, self.settings, about)
+        about |= {"network": self._record} if self._record else {}
+        weights = weights_of(self._ppo.network, self.settings, about)
+        return dataclasses.replace(weights, deals=self._fingerprints)
 
     def _score(self, weights: Weights) -> Validation:
-        game, options = self._games.game, self.settings.scored_options()
-        count, device = self.settings.validation_games, str(self._model.device)
-        agent = trained_agent(game.name, options.as_dict(), weights, self._threads, device)
+        game, options = self._game, self.settings.scored_options()
+        count, device = self.settings.validation_games, self.settings.device
+        agent = trained_agent(game.name, options.as_dict(), weights, self._threads, device, self._own)
         games = play_batch(
             agent, game, options, seeded_deals(VALIDATION, 0, 0, count), range(count)
         )
@@ -161,7 +195,8 @@ class Trainer:
 
     def _save_checkpoint(self) -> None:
         record = {name: getattr(self, name) for name in ("steps", "seconds", "history", "command")}
-        state = training_state(self._model)
+        record |= {"network": self._record} if self._record else {}
+        state = training_state(self._ppo.network, self._ppo.optimizer)
         self._save("checkpoint", lambda: save_arrays(self.folder.checkpoint, record, state))
 
     def _save(self, name: str, write: Callable[[], None]) -> None:

@@ -1,0 +1,64 @@
+"""A user's own torch module, which `kabale train` trains in place of `CardNetwork`."""
+
+import hashlib
+import inspect
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from kabale_env.games.game import Game
+
+
+@dataclass(frozen=True)
+class OwnNetwork:
+    name: str  # as module:name
+    factory: Callable[..., Any]  # usually the class
+    keys: dict[str, Any]  # its keyword arguments besides `game`
+
+    def build(self, game: Game) -> nn.Module:
+        try:
+            inspect.signature(self.factory).bind(game=game.name, **self.keys)
+        except TypeError as error:
+            wanted = ", ".join(["game", *self.keys])
+            raise TypeError(f"expected a class that takes ({wanted}), but {error}") from None
+        network = self.factory(game=game.name, **json.loads(json.dumps(self.keys)))
+        if not isinstance(network, nn.Module):
+            raise TypeError(f"expected a torch.nn.Module, not a {type(network).__name__}")
+        return network
+
+    def record(self) -> dict[str, Any]:
+        """For a run's files. `source` is a digest of the file that defines it, if there is one."""
+        try:
+            text = inspect.getsource(inspect.getmodule(self.factory))  # type: ignore[arg-type]
+            source = hashlib.sha256(text.encode()).hexdigest()[:16]
+        except (OSError, TypeError):
+            source = None
+        return {"name": self.name, "keys": self.keys, "source": source}
+
+    def changes_since(self, record: dict[str, Any]) -> tuple[str, ...]:
+        """A warning, if this is not the code that a run recorded."""
+        now = self.record()
+        if now["source"] != record.get("source"):
+            return (f"the source of {self.name} has changed since it was trained",)
+        if self.name.rpartition(":")[2] != record["name"].rpartition(":")[2]:
+            return (f"it was trained as {record['name']}, not as {self.name}",)
+        return ()
+
+
+def checked_outputs(outputs: Any, masks: Tensor) -> tuple[Tensor, Tensor]:
+    """What a network's `forward` returned for these bool masks, if it is logits and values."""
+    parts = outputs if isinstance(outputs, tuple | list) else [outputs]
+    found = [tuple(p.shape) if isinstance(p, Tensor) else type(p).__name__ for p in parts]
+    if found != [tuple(masks.shape), (len(masks),)]:
+        raise ValueError(
+            f"for {len(masks)} positions, forward must return logits {tuple(masks.shape)} and "
+            f"values ({len(masks)},), not {' and '.join(map(str, found))}"
+        )
+    logits, values = parts
+    if not torch.cat([logits[masks], values]).isfinite().all():
+        raise ValueError("forward must return finite values and legal logits, not NaN or infinity")
+    return logits, values
