@@ -3,7 +3,7 @@
 import numpy as np
 
 from kabale_agents.core.choosing import Decision
-from kabale_agents.core.direct import DirectMoves, Manner
+from kabale_agents.core.direct import DirectMoves
 from kabale_agents.core.playing import play_batch
 from kabale_agents.games.klondike.greedy import KlondikeGreedy
 from kabale_env.deals.streams import seeded_deals
@@ -29,7 +29,7 @@ def main() -> None:
         "direct moves": (KlondikeGreedy, Options(stock="direct")),
         "ties at random": (RandomTies, Options()),
     }.items():
-        agent = DirectMoves(player("klondike"), "klondike", options.as_dict(), Manner(prune=False))
+        agent = DirectMoves(player("klondike"), options.as_dict(), prune=False)
         games = play_batch(agent, agent.game, options, deals, range(GAMES))
         won = sum(game.won for game in games)
         low, high = wilson_interval(won, GAMES)

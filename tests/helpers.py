@@ -9,9 +9,9 @@ import gymnasium as gym
 import numpy as np
 from hypothesis import strategies as st
 
-from kabale_agents.core.playing import play_batch
+from kabale_agents.core.playing import play_batch, play_game
 from kabale_agents.loading import AgentSource
-from kabale_env import Position, from_text, games
+from kabale_env import Episode, Position, from_text, games
 from kabale_env.options import Options
 from reference import NAMES
 
@@ -133,6 +133,15 @@ def typed(game, lines, **options):
 def made(agent, game, **options):
     """An agent of any shape as the one kind that plays."""
     return AgentSource.find(agent, game).make({"draw": 3, **options})
+
+
+def episode_of(agent, game, deal, label="", seed=0, **options):
+    """One game with its notes, as it is read back from a file."""
+    position = Position(game, deal, **options)
+    start = Episode.starting(position, label)
+    played = play_game(made(agent, game, **options), position, seed, with_notes=True)
+    assert played.failure is None, played.failure
+    return Episode.from_record(json.loads(played.episode(start).to_json()))
 
 
 def batch_of(agent, game, deals, seeds=None, **options):

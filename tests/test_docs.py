@@ -108,6 +108,8 @@ def test_the_notebook_runs_and_shows_pictures_tables_and_the_player(folder):
 @pytest.mark.slow
 def test_the_plain_ppo_example_learns(folder):
     path = ROOT / "docs/examples/ppo.py"
-    result = subprocess.run([sys.executable, path, "500000"], capture_output=True, text=True)
+    result = subprocess.run(
+        [sys.executable, path, "500000"], capture_output=True, text=True, timeout=1200
+    )
     assert result.returncode == 0, result.stderr
     assert float(re.search(r"^mine .*? ([\d.]+)%", result.stdout, re.M)[1]) > 22  # untrained: 9

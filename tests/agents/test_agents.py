@@ -3,11 +3,20 @@ import random
 import numpy as np
 import pytest
 
-from helpers import GAMES, VARIANTS, batch_of, shuffled, typed, win_rate, with_unseen_exchanged
+from helpers import (
+    GAMES,
+    VARIANTS,
+    batch_of,
+    episode_of,
+    shuffled,
+    typed,
+    win_rate,
+    with_unseen_exchanged,
+)
 from kabale_agents import load_agent
 from kabale_agents.core.agent import BatchAgent
-from kabale_agents.core.direct import DirectMoves, Manner
-from kabale_agents.core.playing import play_game
+from kabale_agents.core.direct import DirectMoves
+from kabale_agents.core.playing import play_batch, play_game
 from kabale_env import Position, action_name, legal_moves, parse_action
 from kabale_env.deals.streams import seeded_deals
 from kabale_env.engine.card_names import deal_line
@@ -17,10 +26,8 @@ AGENTS = ["random", "greedy", "heuristic", "ppo", "cards", "search@3000"]
 
 
 def played(name, game, deal, **options):
-    position = Position(game, deal, **options)
-    result = play_game(load_agent(name, game, options), position, 7, with_notes=True)
-    assert result.failure is None
-    return result.episode(position, name), position
+    episode = episode_of(name, game, deal, name, 7, **options)
+    return episode, episode.last_position()
 
 
 @pytest.mark.parametrize(("game", "draw"), VARIANTS)
@@ -42,8 +49,8 @@ def test_moves_are_the_same_whatever_the_unseen_cards_are(name, game, draw):
 def test_a_batch_plays_like_single_games(name, game):
     deals = seeded_deals(PLAY, 0, 0, 4 if name.startswith("search") else 12)
     agent = load_agent(name, game)
-    singles = [play_game(agent, Position(game, deal_line(deal)), 7) for deal in deals]
-    assert batch_of(name, game, deals, [7] * len(deals)) == singles
+    singles = [play_game(agent, Position(game, deal_line(deal)), 7, True) for deal in deals]
+    assert play_batch(agent, agent.game, agent.options, deals, [7] * len(deals), True) == singles
 
 
 @pytest.mark.parametrize("game", GAMES)
@@ -154,12 +161,42 @@ def test_a_plan_may_pass_through_an_earlier_position():
     line = (parse_action("klondike", name) for name in there_and_back)
     hidden = ";".join(f"{pile}: {'?? ' * (pile - 1)} {pile}C" for pile in range(3, 8))
     position = typed("klondike", f"1: TC; 2: TS 9H; {hidden}", stock="direct")
-    manner, options = Manner(prune=False, plans=True), {"stock": "direct"}
-    agent = DirectMoves(Planner("klondike"), "klondike", options, manner)
+    agent = DirectMoves(Planner("klondike"), {"stock": "direct"}, prune=False)
     for name in there_and_back:
         action = agent.act(position.observation, position.mask)
         assert action_name("klondike", action) == name
         position.step(action)
+
+
+@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("name", ["greedy", "heuristic"])
+@pytest.mark.parametrize("options", [{}, {"prune": True}, {"prune": True, "draw": 1}], ids=str)
+def test_the_adapters_turning_costs_no_game(name, game, options):
+    agent = name if (name, game) != ("greedy", "kabale") else "greedy@direct=true"
+    deals = seeded_deals(PLAY, 0, 0, 300)
+    turned, direct = (batch_of(agent, game, deals, **options, stock=s) for s in ("turn", "direct"))
+    assert "stalled" not in [game.end for game in turned]
+    assert win_rate(turned) >= win_rate(direct) - 0.01 > 0
+
+
+@pytest.mark.parametrize(("draw", "least"), [(3, 42), (1, 74)])
+def test_the_adapter_refuses_a_stall_limit_that_its_turning_could_reach(draw, least):
+    deals = seeded_deals(PLAY, 0, 0, 300)
+    usual = batch_of("heuristic", "klondike", deals, draw=draw)
+    assert batch_of("heuristic", "klondike", deals, draw=draw, stall_limit=least) == usual
+    with pytest.raises(ValueError, match=f"give {least} or more, or add stock=direct"):
+        load_agent("heuristic", "klondike", {"draw": draw, "stall_limit": least - 1})
+    with pytest.raises(ValueError, match="give 100 or more"):
+        load_agent("greedy", "klondike", {"draw": draw, "stall_limit": 99})
+    assert batch_of("greedy", "klondike", deals, stall_limit=24, stock="direct")
+
+
+def test_a_game_that_is_given_up_has_its_reason():
+    def reasons(agent):
+        return {episode_of(agent, "klondike", shuffled(seed)).reason for seed in range(40)}
+
+    assert reasons("heuristic") == {"", "no move left", "no progress"}
+    assert reasons(lambda observation, mask: None) == {"resigned"}
 
 
 def test_greedy_never_repeats_a_position():

@@ -9,7 +9,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import VARIANTS, batch_of, shuffled
+from helpers import VARIANTS, batch_of, episode_of, made, shuffled
 from kabale_agents import load_agent, with_direct_moves
 from kabale_agents.core.playing import play_game
 from kabale_agents.loading.names import split_name
@@ -137,7 +137,8 @@ def test_behind_the_adapter_an_agent_sees_exactly_the_direct_game(game, draw):
 def test_the_adapter_plays_a_batch_like_single_games(game):
     agent, deals = Linear(Position(game, shuffled(0))), seeded_deals(PLAY, 0, 0, 20)
     single = with_direct_moves(agent.__call__, game)
-    assert not hasattr(single, "act_batch")
+    with pytest.raises(ValueError, match="one game at a time"):
+        single.reset_batch([0, 1])
     singles = [play_game(single, Position(game, deal_line(deal)), 0) for deal in deals]
     assert batch_of(with_direct_moves(agent, game), game, deals) == singles
 
@@ -146,7 +147,7 @@ def test_the_attribute_direct_asks_for_the_adapter():
     def first(observation, mask, unused=0):
         return mask.argmax()
 
-    assert not hasattr(load_agent(first, "kabale"), "uses")
+    assert load_agent(first, "kabale").uses == ()
     first.direct = True
     for agent in (first, functools.partial(first, unused=1)):
         assert "direct moves" in load_agent(agent, "kabale").uses
@@ -156,3 +157,108 @@ def test_a_masked_direct_move_is_the_agents_error():
     agent = with_direct_moves(lambda observation, mask: mask.argmin(), "kabale")
     failure = play_game(agent, Position("kabale", shuffled(0)), 0).failure
     assert "played the masked action" in failure.error
+
+
+class Counting:
+    """Callable, and with no `act`."""
+
+    uses = ("counting",)
+
+    def reset(self, seed):
+        self.steps = 0
+
+    def __call__(self, observation, mask, most=3):
+        self.steps += 1
+        return mask.argmax() if self.steps <= most else None
+
+    def explain(self):
+        return {"value": self.steps}
+
+
+@pytest.mark.parametrize("direct", [False, True])
+@pytest.mark.parametrize(
+    "shape",
+    [lambda own: own, lambda own: functools.partial(own, most=3), lambda own: lambda game: own],
+    ids=["object", "partial", "factory"],
+)
+def test_reset_explain_and_traits_count_whatever_the_shape(shape, direct):
+    own = Counting()
+    own.direct = direct
+    agent = made(shape(own), "kabale")
+    assert agent.uses == ("counting", *["direct moves", "pruning"] * direct)
+    for _ in range(2):
+        game = play_game(agent, Position("kabale", shuffled(0), draw=3), 0, with_notes=True)
+        assert [note.value for note in game.notes if note][:2] == [1, 2]
+
+
+def test_an_object_with_act_is_handed_back_as_it_is():
+    class Mine:
+        def act(self, observation, mask):
+            return 0
+
+    assert isinstance(load_agent(Mine, "kabale"), Mine)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "given"),
+    [
+        ("seed=None", {"seed": None}),
+        ("game, seed=None", {"game": "kabale", "seed": None}),
+        ("seed=None, game=None", {"seed": None, "game": "kabale"}),
+        ("options", {"options": {"draw": 3}}),
+        ("options, game", {"game": "kabale", "options": {"draw": 3}}),
+        ("game_name, *, opts=None", {"game_name": "kabale", "opts": {"draw": 3}}),
+        ("name, rules", {"name": "kabale", "rules": {"draw": 3}}),
+        ("*arguments", {"arguments": ("kabale", {"draw": 3})}),
+        ("seed", None),
+        ("path, game", None),
+    ],
+)
+def test_a_parameter_gets_only_what_it_asks_for(parameters, given):
+    source = f"class Mine:\n act = max\n def __init__(self, {parameters}): self.got = locals()"
+    exec(source.replace("max", "lambda *_: 0"), names := {})
+    if given is None:
+        with pytest.raises(ValueError, match="missing 1 required"):
+            load_agent(names["Mine"], "kabale")
+    else:
+        assert load_agent(names["Mine"], "kabale").got | {"self": 0} == given | {"self": 0}
+
+
+@pytest.mark.parametrize("marks_itself", ["class", "instance"])
+@pytest.mark.parametrize(
+    "scored", [{}, {"draw": 1, "dtype": "float32"}, {"passes": 3, "reward": "vegas"}], ids=str
+)
+def test_a_factorys_options_rebuild_the_game_that_its_agent_is_shown(scored, marks_itself):
+    class Simulating:
+        direct = marks_itself == "class"
+
+        def __init__(self, game, options):
+            self.game, self.options, self.direct = game, options, True
+
+        def act(self, observation, mask):
+            guess = Position.sample(self.game, observation, 0, **self.options)
+            assert guess.options.reward == scored.get("reward", "progress")
+            np.testing.assert_array_equal(guess.observation, observation, strict=True)
+            assert (guess.mask >= mask).all()
+            assert (guess.mask & ~mask).sum() <= 4  # the moves back
+            return mask.argmax()
+
+    for seed in range(5):
+        assert episode_of(Simulating, "klondike", shuffled(seed), **scored).actions
+
+
+@pytest.mark.parametrize(
+    ("said", "stored"),
+    [
+        ("words", {"text": "words"}),
+        ({"reason": "an ace", "value": np.float32(0.5)}, {"reason": "an ace", "value": 0.5}),
+        (np.arange(53), {"scores": list(range(53))}),
+        ({"scores": {"AS": 1}, "own": [1]}, {"scores": {"AS": 1}, "own": [1]}),
+    ],
+)
+def test_a_note_is_stored_as_it_was_said(said, stored):
+    def play(observation, mask):
+        return mask.argmax()
+
+    play.explain = lambda: said
+    assert episode_of(play, "kabale", shuffled(0)).notes[0] == stored

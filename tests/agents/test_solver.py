@@ -4,9 +4,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from helpers import GAMES, shuffled, wander
-from kabale_agents import load_agent, solve
-from kabale_agents.core.playing import play_game
+from helpers import GAMES, episode_of, shuffled, wander
+from kabale_agents import solve
 from kabale_agents.solver.analysis import analyse
 from kabale_env import Episode, Position, planes
 
@@ -203,7 +202,7 @@ def test_analysis_finds_the_move_that_lost():
     findings = set()
     for seed in range(25):
         position = Position("kabale", shuffled(seed))
-        episode = play_game(load_agent("greedy", "kabale"), position, 0).episode(position, "")
+        episode = episode_of("greedy", "kabale", position.deal)
         analysis = analyse(episode, seconds=60)
         findings.add(analysis.verdict)
         if analysis.verdict == "lost by a move":

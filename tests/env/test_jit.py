@@ -141,3 +141,32 @@ print(game_of(env.observation_space, env.action_space).name)
 """
     result = python(code, cwd=tmp_path)
     assert result.stdout == "1 3\nstuck\n", result.stderr
+
+
+def test_an_edit_after_import_files_no_old_code_under_the_new_key(toy):
+    edited = (toy / "callee.py").read_text().replace("1", "22")
+    edit = f"import pathlib; pathlib.Path('toy/callee.py').write_text({edited!r})"
+    assert python(f"import toy.caller; {edit}; {RUN}", cwd=toy.parent).stdout == "1\n"
+    assert python(RUN, cwd=toy.parent).stdout == "22\n"
+
+
+STOCK = """
+import sys
+from kabale_training import benchmark
+results = benchmark("kabale", AGENTS, games=6, jobs=0, episodes=True)
+print([game.actions for game in results.episodes()])
+print(*(n for n in ("cache", "compilers", "tuned") if f"kabale_env.jit.{n}" in sys.modules))
+"""
+
+
+@pytest.mark.parametrize(
+    "agents", [["random"], pytest.param(["ppo", "search@3000"], marks=pytest.mark.slow)], ids=str
+)
+def test_stock_numba_plays_the_same_games_without_our_subclasses(agents, folder):
+    tuned, stock = (
+        python(f"AGENTS = {agents}{STOCK}", env=os.environ | switch, timeout=1200).stdout.split(
+            "\n"
+        )
+        for switch in ({}, {"KABALE_STOCK_NUMBA": "1"})
+    )
+    assert (stock[0], stock[1], tuned[1]) == (tuned[0], "", "cache compilers tuned")

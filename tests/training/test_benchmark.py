@@ -1,6 +1,7 @@
 import json
 import re
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +9,10 @@ import pytest
 from helpers import GAMES, count_lines, make, read_results, shuffled, start, wait_for
 from kabale_env import read_episodes
 from kabale_env.episodes import ENDINGS
+from kabale_env.jit.threads import available_cores
+from kabale_training.chunks.journal import journal_path, open_journal
 from kabale_training.intervals import group_interval, paired_difference, wilson_interval
+from kabale_training.progress import new_progress
 
 
 @pytest.mark.parametrize("game", GAMES)
@@ -150,6 +154,49 @@ def test_resume_goes_on_from_the_finished_chunks(kabale, user_agents, stop):
     resumed = read_results("r.json")
     kabale(line)
     assert read_results("r.json") == resumed
+
+
+def test_a_second_run_on_the_same_output_is_refused_and_harms_nothing(kabale, user_agents):
+    line = "benchmark kabale --agent user_agents:Troubled --games 70 --jobs 1 --json r.json"
+    (user_agents / "hang").touch()
+    first = start(line)
+    wait_for((user_agents / "hanging").exists, first)
+    for more in ("", "--resume"):
+        second = kabale(f"benchmark kabale --agent greedy --jobs 0 --json r.json {more}", status=2)
+        assert "another run is writing r.json" in second.err
+    assert count_lines("r.json.partial") == 2
+    (user_agents / "hang").unlink()
+    first.communicate()
+    assert (first.returncode, read_results("r.json")[0]["games"]) == (0, 70)
+
+
+def test_equal_runs_with_no_output_go_on_side_by_side(folder):
+    path = journal_path(None, {})
+    with open_journal(path, {}, False) as first, open_journal(path, {}, False) as second:
+        first.add((0, 0), 1, {"of": "first"})
+        second.add((0, 0), 1, {"of": "second"})
+        assert [*first.results(0), *second.results(0)] == [{"of": "first"}, {"of": "second"}]
+    assert list(path.parent.iterdir()) == []
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_names_the_file(kabale):
+    line = "benchmark kabale --agent greedy --games 2 --jobs 0"
+    assert (
+        "No space left on device: '/dev/full'" in kabale(f"{line} --json /dev/full", status=2).err
+    )
+    Path("r.json.partial").symlink_to("/dev/full")
+    assert "device: 'r.json.partial'" in kabale(f"{line} --json r.json", status=2).err
+
+
+def test_a_containers_quota_limits_the_workers(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # joblib treats it as it does a quota
+    assert available_cores() == 1
+
+
+def test_a_notebook_is_not_taken_for_a_terminal(monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    assert new_progress().disable
 
 
 @pytest.mark.parametrize(

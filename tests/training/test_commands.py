@@ -155,6 +155,14 @@ def test_films_take_a_rate_a_scale_and_a_range_of_steps(kabale):
     )
 
 
+def test_a_dataset_is_collected_in_the_game_that_its_options_name(kabale):
+    kabale("dataset klondike --option stock=direct,prune=true --games 2 --jobs 0")
+    dataset = minari.load_dataset("kabale/klondike-draw3-stockdirect-prunetrue-heuristic-v0")
+    options = dataset.recover_environment().unwrapped.options
+    assert (options.stock, options.prune) == ("direct", True)
+    assert all(156 not in episode.actions for episode in dataset)
+
+
 def test_a_dataset_resumes_and_clears_the_draft_of_a_killed_run(kabale, user_agents):
     line = "dataset kabale --agent user_agents:Troubled --games 70 --jobs 1 --id mine-v0 --out sets"
     (user_agents / "hang").touch()

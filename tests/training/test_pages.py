@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from helpers import read_results, shuffled
-from kabale_agents import load_agent
+from helpers import episode_of, made, read_results, shuffled
 from kabale_agents.core.playing import play_game
-from kabale_env import Position, action_name, read_episodes, write_episodes
+from kabale_env import Episode, Position, action_name, read_episodes, write_episodes
 from kabale_env.page.data import game_data, most_bytes
 
 BROWSER = next(
@@ -216,20 +215,14 @@ def test_every_game_is_on_one_page_and_the_notice_says_which(kabale, visit, fold
 @pytest.mark.parametrize("options", [{}, {"draw": 1}, {"stock": "direct", "draw": 1}], ids=str)
 def test_the_bound_on_a_games_size_holds(name, options):
     for seed in range(4):
-        position = Position("klondike", shuffled(seed), **options)
-        played = play_game(load_agent(name, "klondike", options), position, 0, with_notes=True)
-        episode = played.episode(position, name)
+        episode = episode_of(name, "klondike", shuffled(seed), **options)
         assert len(json.dumps(game_data(0, episode), separators=",:")) < most_bytes(episode)
 
 
 def test_two_games_step_together_from_their_first_difference(kabale, visit):
     first, second = record(kabale, "klondike", ["greedy", "ppo"], 1)
-    other_rules = play_game(
-        load_agent("greedy", "klondike", {"draw": 1}),
-        start := Position("klondike", first.deal, draw=1),
-        0,
-    )
-    write_episodes("e.jsonl", [first, second, other_rules.episode(start, "draw one")])
+    other_rules = episode_of("greedy", "klondike", first.deal, "draw one", draw=1)
+    write_episodes("e.jsonl", [first, second, other_rules])
     kabale("render e.jsonl --analyse --seconds 0.05 --out games.html")
     page = visit("games.html", size=(1280, 800))
     assert page.locator(".table").bounding_box()["width"] > 500
@@ -244,7 +237,9 @@ def test_two_games_step_together_from_their_first_difference(kabale, visit):
     for moves in page.locator(".moves").all():
         expect(moves).to_be_in_viewport(ratio=0.95)
     page.uncheck("#together")
-    while not page.evaluate("() => players[1].node.contains(document.activeElement)"):
+    for _ in range(1000):
+        if page.evaluate("() => players[1].node.contains(document.activeElement)"):
+            break
         page.keyboard.press("Tab")
     page.keyboard.press("ArrowRight")
     expect(page.locator(".step")).to_contain_text([f"{parting + 1} /", f"{parting + 2} /"])
@@ -262,7 +257,10 @@ def test_arrays_failed_explanations_and_crashes_are_shown(kabale, visit):
             return [{"scores": np.arange(53) / 2}, {"text": "<b>I turn</b>"}][self.steps - 1]
 
     position = Position("kabale", shuffled(0))
-    write_episodes("e.jsonl", [play_game(Troubled(), position, 0, True).episode(position, "mine")])
+    start = Episode.starting(position, "mine")
+    write_episodes(
+        "e.jsonl", [play_game(made(Troubled, "kabale"), position, 0, True).episode(start)]
+    )
     kabale("render e.jsonl --out games.html")
     page = visit("games.html")
     expect(page.locator(".crash")).to_contain_text("after step 3: ZeroDivisionError")

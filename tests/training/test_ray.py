@@ -13,7 +13,6 @@ import ray
 
 from helpers import COMMAND, count_lines, read_results
 from kabale_training.chunks import cluster
-from kabale_training.chunks.pool import Job
 
 # When the first process of a PID namespace ends, so do all the others: no Ray is left behind.
 UNSHARE = "unshare --user --map-root-user --net --pid --fork --kill-child --mount-proc"
@@ -88,7 +87,9 @@ if {kabale} {solve} --games 2000 --ray 10.77.0.1:6379 2> refused; then exit 1; f
 
 def can_isolate():
     try:
-        return subprocess.run([*ISOLATED, LOOPBACK], capture_output=True).returncode == 0
+        return (
+            subprocess.run([*ISOLATED, LOOPBACK], capture_output=True, timeout=60).returncode == 0
+        )
     except FileNotFoundError:
         return False
 
@@ -145,7 +146,7 @@ def test_two_nodes_give_the_local_results_though_one_is_killed(kabale, user_agen
     ],
 )
 def test_rays_own_errors_keep_their_cause(error):
-    message = str(cluster._explained(error, Job(0, None, 50, None)))
+    message = str(cluster._explained(error))
     assert type(error).__name__ in message
     assert "out of memory" in message
 

@@ -1,24 +1,32 @@
 """Scoring a user's agent, from the command and from Python."""
 
+import contextlib
 import json
+import os
+import random
 import shlex
+import shutil
 import signal
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from gymnasium.wrappers import RescaleObservation, TransformObservation
 from sb3_contrib import MaskablePPO
+from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecNormalize
 
-from helpers import COMMAND, python, read_results, shuffled, start, wait_for
+from helpers import COMMAND, LONGEST_WAIT, make, python, read_results, shuffled, start, wait_for
 from kabale_agents.core.playing import agent_seed
 from kabale_env import read_episodes
 from kabale_env.sb3 import PatienceVecEnv
 from kabale_training import benchmark
+from kabale_training.chunks.workers import Worker, _users_frames
 
 SPOILT = [game for game in range(8) if agent_seed(game) % 4 == 0]
 
@@ -172,7 +180,10 @@ def test_an_agent_spoils_only_its_own_game(kabale, user_agents, misdeed, cause):
 def test_an_agent_that_prints_into_a_closed_pipe_loses_nothing(user_agents):
     line = "benchmark kabale --agent user_agents:Spoiler@misdeed=prints --jobs 1 --json r.json"
     subprocess.run(
-        f"{shlex.join(COMMAND)} {line} 2>&1 | head -n 1", shell=True, capture_output=True
+        f"{shlex.join(COMMAND)} {line} 2>&1 | head -n 1",
+        shell=True,
+        capture_output=True,
+        timeout=LONGEST_WAIT,
     )
     assert read_results("r.json")[0]["errors"] == 0
 
@@ -191,22 +202,26 @@ def test_no_worker_outlives_the_command_even_inside_a_c_call(user_agents, stop):
     pytest.fail("the worker lives on")
 
 
-@pytest.mark.parametrize("changed", ["mine.py", "helper.py", "weights.txt", "parameter"])
+@pytest.mark.parametrize("changed", ["mine.py", "helper.py", "late.py", "weights.txt", "key"])
 def test_resume_refuses_an_agent_that_has_changed(kabale, folder, monkeypatch, changed):
     monkeypatch.setattr("kabale_training.chunks.journal.Journal.remove", lambda journal: None)
-    (folder / "helper.py").write_text("WEIGHTS = open('weights.txt').read()\n")
-    (folder / "weights.txt").write_text("1\n")
+    for name in ("helper.py", "late.py", "weights.txt", "unused.py"):
+        (folder / name).write_text("1\n")
     (folder / "mine.py").write_text(
-        "import helper\ndef act(o, mask, p):\n    return mask.argmax()\n"
+        "import helper\ndef act(o, mask, file, p):\n    import late\n    return mask.argmax()\n"
     )
-    arguments = {"games": 3, "json": "r.json", "resume": True}
-    for _ in range(2):
-        benchmark("kabale", {"mine": "mine:act@p=1"}, **arguments)
+
+    def resume(p):
+        agent = {"mine": f"mine:act@file=weights.txt,p={p}"}
+        benchmark("kabale", agent, games=3, json="r.json", resume=True)
+
+    resume(1)
+    (folder / "unused.py").write_text("2\n")
+    resume(1)
     with (folder / changed).open("a") as file:
         file.write("2\n")
-    name = "mine:act@p=2" if changed == "parameter" else "mine:act@p=1"
-    with pytest.raises(ValueError, match=f"{changed.replace('parameter', 'mine')} changed since"):
-        benchmark("kabale", {"mine": name}, **arguments)
+    with pytest.raises(ValueError, match=f"{changed.replace('key', 'mine')} changed since"):
+        resume(2 if changed == "key" else 1)
 
 
 def test_two_agents_keep_their_own_helpers_of_one_name(kabale, folder):
@@ -289,3 +304,124 @@ def test_giving_up_at_once_does_not_save_the_vegas_stake(folder):
     agents = {"declines": lambda *_: None, "turns": lambda _, mask: 156 if mask[156] else None}
     results = benchmark("klondike", agents, games=5, passes=1, options={"reward": "vegas"}, jobs=0)
     assert [result["mean_return"] for result in results.as_dict()["results"]] == [-52, -52]
+
+
+def test_a_path_or_a_patterns_match_always_means_the_files(folder):
+    for name in ("ppo", "ppo2"):
+        shutil.copytree(Path(__file__).parents[1] / "stored/release-0.2.0/moves", name)
+    agents = {"shipped": "ppo", "path": Path("ppo"), "folder": "./ppo"}
+    results = benchmark("klondike", agents, group={"runs": "pp*"}, games=60, jobs=0)
+    assert results.as_dict()["groups"][0]["agents"] == ["ppo", "ppo2"]
+    wins = {label: results[label].won.tolist() for label in results}
+    assert wins["path"] == wins["folder"] == wins["ppo"] == wins["ppo2"] != wins["shipped"]
+    both = benchmark("klondike", ["ppo", Path("ppo")], games=60, jobs=0)
+    assert [both[label].won.tolist() for label in both] == [wins["shipped"], wins["path"]]
+    with pytest.raises(ValueError, match="no run's folder or weights file greedy"):
+        benchmark("klondike", Path("greedy"))
+    [other] = benchmark("klondike", Path("ppo"), games=1, draw=1, jobs=0).as_dict()["results"]
+    assert other["warnings"] == ["it was trained on other rules: Klondike, draw 3"]
+
+
+@pytest.mark.parametrize("name", ["llm", "search", "cards"])
+def test_a_name_decides_nothing(folder, name):
+    def play(observation, mask):
+        return mask.argmax()
+
+    play.__name__, play.uses = name, ["search", "hand-made features"]
+    results = benchmark("kabale", [play, lambda _, mask: mask.argmax()], games=5, jobs=0)
+    np.testing.assert_array_equal(results[name].foundation, results["<lambda>"].foundation)
+    assert "usage" not in results.as_dict()["results"][0]
+
+
+def test_in_this_process_the_callers_generators_are_left_as_they_were(user_agents):
+    def draws(between):
+        random.seed(1), np.random.seed(1), torch.manual_seed(1)
+        between()
+        return random.random(), np.random.random(), torch.rand(1).item()
+
+    def run():
+        benchmark("kabale", "user_agents:unseeded", games=2, jobs=0)
+
+    assert draws(run) == draws(lambda: None)
+
+
+def test_keeping_episodes_ends_no_batch_of_an_agent_that_explains_batches(folder):
+    class Batched:
+        def reset_batch(self, seeds):
+            self.size = len(seeds)
+
+        def act_batch(self, observations, masks, games):
+            self.games = games
+            return masks.argmax(axis=1)
+
+        def explain(self):
+            return {"text": f"alone in {self.size}"}
+
+    class Explaining(Batched):
+        def explain_batch(self):
+            return [{"text": f"{game} of {self.size}"} for game in self.games]
+
+    results = benchmark("kabale", [Batched, Explaining], games=3, jobs=0, episodes=True)
+    said = [{note["text"] for note in game.notes} for game in results.episodes()]
+    assert said == [{"alone in 1"}] * 3 + [{"0 of 3"}, {"1 of 3"}, {"2 of 3"}]
+
+
+def test_a_worker_outlives_the_thread_that_started_it():
+    with contextlib.closing(Worker()) as worker:
+        with ThreadPoolExecutor(1) as threads:
+            first = threads.submit(worker.call, os.getpid).result(LONGEST_WAIT)
+        time.sleep(0.2)
+        assert worker.call(os.getpid) == first
+
+
+def test_a_c_stack_after_the_python_one_hides_no_frame():
+    dump = (
+        'Current thread 0x1 (most recent call first):\n  File "mine.py", line 3 in act\n\n'
+        "Current thread's C stack trace (most recent call first):\n"
+        '  Binary file "python", at +0x1\n'
+    )
+    assert _users_frames(dump).splitlines()[1:] == ['  File "mine.py", line 3 in act']
+
+
+def tiny_model(env, algorithm=MaskablePPO, **arguments):
+    return algorithm("MlpPolicy", env, n_steps=16, batch_size=16, n_epochs=1, **arguments).learn(16)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "cause"),
+    [
+        (lambda env: RescaleObservation(env, 0, 1), "such as RescaleObservation"),
+        (lambda env: TransformObservation(env, lambda o: o / 52, None), "scaled observations"),
+    ],
+)
+def test_a_model_that_learnt_from_scaled_observations_is_refused(kabale, wrap, cause):
+    tiny_model(wrap(make("kabale", dtype="float32"))).save("model")
+    assert cause in kabale("benchmark kabale --agent sb3:model.zip --jobs 0", status=2).err
+
+
+def test_a_plain_ppo_model_is_refused_in_one_line(kabale):
+    tiny_model(make("kabale"), PPO).save("model")
+    assert "MaskablePPO" in kabale("benchmark kabale --agent sb3:model.zip --jobs 0", status=2).err
+
+
+def test_a_model_with_only_its_rewards_normalised_is_scored_and_other_rules_are_named(folder):
+    tiny_model(VecNormalize(PatienceVecEnv("kabale", 2, draw=1), norm_obs=False)).save("model")
+    for draw in (1, 3):
+        results = benchmark("kabale", "sb3:model.zip", games=2, draw=draw, jobs=0).as_dict()
+        warnings = results["results"][0]["warnings"]
+        assert ("it was trained on other rules: Kabale, draw 1" in warnings) == (draw == 3)
+
+
+def test_a_models_own_modules_are_found_beside_it(kabale, folder):
+    (folder / "models").mkdir()
+    (folder / "models/eyes.py").write_text(
+        "from stable_baselines3.common.torch_layers import FlattenExtractor\n"
+        "class Eyes(FlattenExtractor): pass\n"
+    )
+    script = (
+        "import eyes, gymnasium, sb3_contrib; env = gymnasium.make('kabale_env:Kabale-v0');"
+        "own = {'features_extractor_class': eyes.Eyes};"
+        "sb3_contrib.MaskablePPO('MlpPolicy', env, policy_kwargs=own).save('model')"
+    )
+    assert python(script, cwd="models").returncode == 0
+    kabale("benchmark kabale --agent sb3:models/model.zip --games 2 --jobs 1")
