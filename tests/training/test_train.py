@@ -22,7 +22,7 @@ from kabale_env.sb3 import PatienceVecEnv
 from kabale_training import train
 from kabale_training.feature_cache import FeatureCache
 from kabale_training.policy import CardPolicy, MoveScoringPolicy
-from kabale_training.ppo.games import TrainingGames
+from kabale_training.ppo.run_folder import checked_settings
 from kabale_training.ppo.settings import Settings
 from kabale_training.ppo.settings_file import as_toml, read_settings
 
@@ -55,7 +55,7 @@ def test_a_short_run_beats_random_and_its_own_start(kabale, folder):
     assert float(best["win_rate"]) > float(history[0]["win_rate"]) + 0.1
     assert load_arrays(folder / "run/best.npz")[0]["steps"] == int(best["steps"])
     assert "torch" in json.loads((folder / "run/run.json").read_text())["versions"]
-    assert read_settings(folder / "run/settings.toml", "klondike")["envs"] == 128
+    assert read_settings(folder / "run/settings.toml")["envs"] == 128
     assert any((folder / "run/tensorboard").glob("events.*"))
     Image.open(folder / "run/learning-curve.png").verify()
     assert "not for Kabale-v0" in kabale("benchmark kabale --agent run", status=2).err
@@ -89,7 +89,7 @@ def test_a_run_is_never_overwritten_unasked(kabale, folder, small):
     assert "damaged" in kabale("train kabale --out run --resume", status=2).err
 
 
-@pytest.mark.parametrize("policy", ["moves", "mlp"])
+@pytest.mark.parametrize("policy", ["moves", "mlp", "cards"])
 def test_a_run_that_diverges_says_so_and_keeps_its_sound_weights(folder, policy):
     (folder / "wild.toml").write_text(SMALL + "learning_rate = 1e30\n")
     process = start(f"train kabale --policy {policy} --config wild.toml --steps 2048 --out run")
@@ -165,28 +165,6 @@ def test_a_rollout_samples_by_the_chances_that_the_update_sees(activation):
     torch.testing.assert_close(shares, chances, atol=0.03, rtol=0)
 
 
-def test_the_training_games_are_the_public_ones_with_a_bonus():
-    plain, games = (kind("kabale", 64, reward="win") for kind in (PatienceVecEnv, TrainingGames))
-    games.turn_up_reward = 0.5
-    for env in (plain, games):
-        env.seed(0)
-        env.reset()
-    returns, ends = np.zeros(64), set()
-    for _ in range(1000):
-        actions = plain.action_masks().argmax(axis=1)
-        observations, wins, dones, infos = plain.step(actions)
-        *result, short_infos = games.step(actions)
-        np.testing.assert_equal(result[::2], [observations, dones])
-        returns += result[1]
-        for game in np.flatnonzero(dones):
-            bonus = 0.5 * (1 - infos[game]["face_down"] / 12)
-            assert returns[game] == pytest.approx(wins[game] + bonus, abs=1e-5)
-            assert short_infos[game]["is_success"] == infos[game]["is_success"]
-            ends.add(infos[game]["is_success"])
-        returns[dones] = 0
-    assert ends == {True, False}
-
-
 def test_cached_features_are_the_computed_ones(monkeypatch):
     env = PatienceVecEnv("klondike", 50, stock="direct")
     maker = FeatureMaker(env.game)
@@ -221,7 +199,7 @@ def test_settings_survive_editors(tmp_path_factory, settings, encoding, newline)
     path = tmp_path_factory.getbasetemp() / "typed.toml"
     text = "My first run\n\n# a comment\n" + as_toml(settings).replace("gae_lambda", "GAE-Lambda")
     path.write_text(text, encoding, newline=newline)
-    assert Settings.checked(read_settings(path, settings.game)) == settings
+    assert Settings.checked(read_settings(path)) == settings
 
 
 @given(SETTINGS, st.integers(0, 400), st.text('=[]"\n#.-x9 ', max_size=2))
@@ -229,10 +207,11 @@ def test_mutated_settings_are_read_as_written_or_refused(tmp_path_factory, setti
     path, text = tmp_path_factory.getbasetemp() / "mutated.toml", as_toml(settings)
     path.write_text(text[:place] + junk + text[place + 1 :])
     try:
-        values = read_settings(path, settings.game)
+        values = read_settings(path)
+        checked_settings({"game": settings.game} | values, path)
     except ValueError as error:
         values = {}
-        assert str(error).startswith(str(path))  # noqa: PT017
+        assert str(path) in str(error)  # noqa: PT017
     written = json.loads(settings.model_dump_json())
     assert sum(value != written[name] for name, value in values.items()) <= 1
 
@@ -248,6 +227,9 @@ def test_mutated_settings_are_read_as_written_or_refused(tmp_path_factory, setti
         ("lerning_rate: 1e-2\nseed = 1", "line 1"),
         ("epochs = true", "epochs should be a valid integer"),
         ("options.reward = 'vegas'", "reward must be"),
+        ("options = 3", "options must be a table"),
+        ("deals = 3", "deals must be a file's name"),
+        ("policy = 'crads'", "moves, cards, mlp or module:Class"),
         ("format = 2", "format 2"),
         ("", "no setting"),
     ],
@@ -256,6 +238,14 @@ def test_a_bad_setting_is_named(kabale, folder, text, cause):
     (folder / "bad.toml").write_text(text)
     assert cause in kabale("train kabale --out run --config bad.toml", status=2).err
     assert not (folder / "run").exists()
+
+
+def test_settings_are_checked_once_the_flags_are_merged_in(kabale, folder):
+    (folder / "part.toml").write_text("batch_size = 100\nvalidation_games = 5\nthreads = 1")
+    line = "train kabale --config part.toml --steps 3200 --out run"
+    assert "batch_size must divide" in kabale(line, status=2).err
+    kabale(f"{line} --set envs=100")
+    assert load_arrays(folder / "run/last.npz")[0]["steps"] == 3200
 
 
 TINY = {"envs": 32, "rollout_steps": 16, "batch_size": 128, "validation_games": 20, "threads": 1}
@@ -271,6 +261,14 @@ def test_the_function_is_the_command(kabale, folder, small):
     )
     assert same_weights(folder / "a/last.npz", run / "last.npz")
     kabale("benchmark kabale --draw 1 --group runs=[ab] --games 5 --jobs 1")
+
+
+def test_training_leaves_the_callers_torch_as_it_was(folder, monkeypatch):
+    monkeypatch.setattr(torch.backends.cuda.matmul, "fp32_precision", "tf32")
+    before = torch.get_rng_state(), torch.get_num_threads()
+    train("kabale", "run", policy="cards", steps=512, **TINY | {"threads": 3})
+    assert torch.equal(torch.get_rng_state(), before[0])
+    assert torch.get_num_threads() == before[1]
 
 
 def test_a_short_run_on_raw_cards_learns(folder):
@@ -327,7 +325,7 @@ def test_a_file_that_is_held_open_does_not_end_the_run(kabale, folder, small, mo
 def test_a_settings_file_may_name_the_home_folder(folder, monkeypatch):
     monkeypatch.setenv("HOME", "/somewhere")
     (folder / "s.toml").write_text('deals = "~/deals.txt"')
-    assert read_settings(folder / "s.toml", "kabale")["deals"] == "/somewhere/deals.txt"
+    assert read_settings(folder / "s.toml")["deals"] == "/somewhere/deals.txt"
 
 
 @pytest.mark.parametrize("policy", [MoveScoringPolicy, CardPolicy])

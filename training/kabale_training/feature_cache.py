@@ -11,7 +11,7 @@ _MULTIPLIERS = np.random.default_rng(0).integers(2**64, size=_KEY_WORDS, dtype=n
 
 
 class FeatureCache:
-    """SB3 hands back shuffled observations and no index, so they are found by their content."""
+    """An update passes shuffled observations and no index, so they are found by their content."""
 
     def __init__(self, maker: FeatureMaker) -> None:
         self._maker = maker

@@ -39,7 +39,9 @@ class MoveNetwork(nn.Sequential):
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
         is_rollout, device = not torch.is_grad_enabled(), observations.device
         describe = self._features.make if is_rollout else self._features.find
-        moves = describe(self._game.as_records(observations.numpy(force=True)), masks.numpy(force=True))
+        moves = describe(
+            self._game.as_records(observations.numpy(force=True)), masks.numpy(force=True)
+        )
         if is_rollout and device.type == "cpu" and self._uses_relu:
             # The compiled network skips the zeros, and runs on the threads that made the features.
             network = new_network(layers_of(self))

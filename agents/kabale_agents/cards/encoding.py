@@ -116,7 +116,7 @@ class CardEncoder(nn.Module):
     def _checked(self, observations: Tensor, masks: Tensor) -> Tensor:
         if (observations.shape[1:], masks.shape[1:]) != self._sizes:
             raise ValueError(
-                "expected observations (n, {0[0]}) and masks (n, {1[0]}), ".format(*self._sizes)
+                "expected observations (n, {[0]}) and masks (n, {[0]}), ".format(*self._sizes)
                 + f"not {tuple(observations.shape)} and {tuple(masks.shape)}"
             )
         if observations.is_floating_point():

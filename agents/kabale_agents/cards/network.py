@@ -90,8 +90,8 @@ class CardNetwork(nn.Module):
         near = torch.stack([own, encoding.neighbours(-1), encoding.neighbours(1)], dim=2)
         games = torch.arange(own.shape[0], device=own.device)
         links = _in_batch(games[:, None, None], torch.cat([encoding.relatives, near], dim=2))
-        for one_round in self.rounds:
-            cards = one_round(cards, links)
+        for number, one_round in enumerate(self.rounds):
+            cards = one_round(cards, links, is_first=number == 0)
         normal: Tensor = self.norm(cards)
         return normal
 
@@ -114,7 +114,9 @@ class CardNetwork(nn.Module):
         target = torch.where(card < CARDS, actions % encoder.targets, encoder.targets)
         parts = [
             _pick(rows, _in_batch(game, torch.cat([in_view, near], dim=1))).flatten(1),
-            _pick(group_sums, self.groups_by_place.index_select(0, place) * count + game).flatten(1),
+            _pick(group_sums, self.groups_by_place.index_select(0, place) * count + game).flatten(
+                1
+            ),
             2 * _pick(_suit_means(cards).flatten(0, 1), suit),
             later,
             one_hot(target, encoder.targets + 1),
@@ -134,11 +136,13 @@ class _Round(nn.Module):
         self.from_deck = nn.Linear(width, 2 * width, bias=False)
         self.out = nn.Linear(2 * width, width)
 
-    def forward(self, cards: Tensor, links: Tensor) -> Tensor:
+    def forward(self, cards: Tensor, links: Tensor, is_first: bool) -> Tensor:
         normal = self.norm(cards)
         suits = _suit_means(normal)
         shared = self.from_suit(suits) + self.from_deck(suits.mean(dim=1, keepdim=True))
-        heard = self.from_links(_pick(_rows(normal), links).flatten(2))
+        # The embedding learns as well without the links' gradient, a sixth of the training time.
+        linked = normal.detach() if is_first else normal
+        heard = self.from_links(_pick(_rows(linked), links).flatten(2))
         heard = heard.unflatten(1, (SUITS, RANKS)) + shared[:, :, None]
         change: Tensor = self.out(heard.relu_().flatten(1, 2))
         return cards + change

@@ -14,9 +14,9 @@ from kabale_agents.core.direct import DirectMoves
 from kabale_agents.core.own import OwnAgent
 from kabale_agents.loading.built_in import BUILT_IN
 from kabale_agents.loading.names import split_name
-from kabale_agents.loading.trained import run_agent
+from kabale_agents.loading.trained import own_run_agent, run_agent
 from kabale_agents.loading.users import import_object, own_agent
-from kabale_agents.weights import load_weights
+from kabale_agents.weights import OWN, load_weights
 from kabale_env.games import find_game
 from kabale_env.options import Options
 from kabale_env.support.failures import users_code
@@ -42,7 +42,7 @@ class AgentSource:
 
     game: str
     name: str  # without its keys
-    kind: Literal["built in", "weights", "sb3", "import", "object"]
+    kind: Literal["built in", "weights", "own weights", "sb3", "import", "object"]
     keys: dict[str, Any] = field(default_factory=dict)
     content: Any = None  # the weights, the saved model or the object, which travel with it
     folder: Path = field(default_factory=Path.cwd)
@@ -69,7 +69,7 @@ class AgentSource:
         if _exists(str(agent)):
             name, keys = str(agent), {}
         if _exists(name):
-            return cls(game, name, "weights", keys, load_weights(user_path(name), find_game(game)))
+            return cls._of_run(game, name, keys, getattr(agent, "policy", None))
         if "@" in name.rpartition(":")[2]:
             raise ValueError(f"{text!r}: keys read NAME@key=value, as in search@budget=100000")
         if ":" in name:
@@ -80,6 +80,17 @@ class AgentSource:
             f"unknown agent {name!r}: give {', '.join(BUILT_IN)}, a run's folder, module:name, "
             "file.py:name or sb3:FILE.zip"
         )
+
+    @classmethod
+    def _of_run(cls, game: str, name: str, keys: dict[str, Any], policy: Any) -> Self:
+        """A run names its user's network, but only the user's own word gets that imported."""
+        weights = load_weights(user_path(name), find_game(game))
+        if weights.policy != OWN:
+            return cls(game, name, "weights", keys, weights)
+        if policy is None and "policy" not in keys:
+            hint = f"{name}@policy={weights.about['network']['name']}"
+            raise ValueError(f"{name} holds the weights of a user's network: play it as {hint}")
+        return cls(game, name, "own weights", {"policy": policy} | keys, weights)
 
     @property
     def is_trusted(self) -> bool:
@@ -95,7 +106,8 @@ class AgentSource:
         """Where its own code is imported from, if it has any."""
         if self.kind == "sb3":
             return str((self.folder / user_path(self.name.removeprefix(_SB3))).parent)
-        return self.name.rpartition(":")[0] if self.kind == "import" else ""
+        name = {"import": self.name, "own weights": self.keys.get("policy")}.get(self.kind)
+        return name.rpartition(":")[0] if isinstance(name, str) else ""
 
     def make(self, options: Mapping[str, Any]) -> BatchAgent:
         Options.checked(find_game(self.game), options)
@@ -131,6 +143,8 @@ class AgentSource:
 
             homes = self.folder, Path(self.module)
             return saved_model(self.game, options, self.content, homes, direct, **keys)
+        if self.kind == "own weights":
+            return own_run_agent(self.content, self.game, options, self.folder, **keys)
         found = self.content if self.kind == "object" else import_object(self.name, self.folder)
         return own_agent(found, self.game, options, keys, direct)
 

@@ -1,10 +1,13 @@
 """The agents that play weights from `kabale train`: a user's run, or the shipped ones."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kabale_agents.core.agent import BatchAgent
 from kabale_agents.core.as_trained import as_trained, learns_to_stop
+from kabale_agents.loading.names import split_name
+from kabale_agents.loading.users import import_object
 from kabale_agents.scorer.agents import ON_FEATURES, MlpAgent, MoveScorer
 from kabale_agents.weights import Weights
 from kabale_agents.weights.shipped import borrowed, shipped_weights
@@ -15,6 +18,29 @@ if TYPE_CHECKING:
     from kabale_agents.cards.own import OwnNetwork
 
 Given = Mapping[str, Any]
+
+
+class RunPath(type(Path())):  # type: ignore[misc]
+    """What `train` returns: a path that also knows the user's class, which no file can hold."""
+
+    policy: Any = None
+
+    def __truediv__(self, name: Any) -> "RunPath":
+        inner: RunPath = super().__truediv__(name)
+        inner.policy = self.policy
+        return inner
+
+
+def own_network(policy: Any, keys: dict[str, Any], folder: Path) -> "OwnNetwork":
+    """`policy` is a user's class, or its `module:name` as seen from `folder`."""
+    from kabale_agents.cards.own import OwnNetwork
+
+    if not isinstance(policy, str):
+        return OwnNetwork(f"{policy.__module__}:{policy.__qualname__}", policy, keys)
+    name, given = split_name(policy)
+    if ":" not in name or given not in ({}, keys):
+        raise ValueError(f"policy must be module:Class, with the keys of the run, not {policy!r}")
+    return OwnNetwork(name, import_object(name, folder), keys)
 
 
 def trained_agent(
@@ -46,6 +72,18 @@ def run_agent(weights: Weights, game: str, options: Given, device: str = "cpu") 
         raise ValueError(f"the policy {weights.policy} plays on the CPU alone, and takes no device")
     agent = trained_agent(game, options, weights, device=device)
     agent.traits = agent.traits.plus(warnings=other_rules(agent, weights.about.get("options")))
+    return agent
+
+
+def own_run_agent(
+    weights: Weights, game: str, options: Given, folder: Path, policy: Any, device: str = "cpu"
+) -> BatchAgent:
+    """The weights of a user's network, in the class that `policy` is or names."""
+    record = weights.about["network"]
+    own = own_network(policy, record["keys"], folder)
+    agent = trained_agent(game, options, weights, device=device, own=own)
+    warnings = (*own.changes_since(record), *other_rules(agent, weights.about.get("options")))
+    agent.traits = agent.traits.plus(warnings=warnings)
     return agent
 
 

@@ -60,7 +60,17 @@ def train(
     }
     settings = {name: value for name, value in named.items() if value is not None}
     for name, value in flags.pairs("--set", more).items():
-        if name in (*settings, "game", "out", "options", "config", "resume", "overwrite", "seeds", "ray"):
+        if name in (
+            *settings,
+            "game",
+            "out",
+            "options",
+            "config",
+            "resume",
+            "overwrite",
+            "seeds",
+            "ray",
+        ):
             raise ValueError(f"--set {name}: that is given by its own flag")
         settings[name] = value
     if seeds is not None and not re.fullmatch(r" *\d+( *, *\d+)* *", seeds):

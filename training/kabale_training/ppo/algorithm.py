@@ -67,13 +67,21 @@ class Ppo:
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         returns = values + discounted_sums(errors, discounts * settings.value_lambda)
 
-        by_time = (observations, masks, legal_table(masks), choices, log_chances, advantages, returns)
+        by_time = (
+            observations,
+            masks,
+            legal_table(masks),
+            choices,
+            log_chances,
+            advantages,
+            returns,
+        )
         steps = Steps(*(self._tensor(array).flatten(0, 1) for array in by_time))
         return steps, won.sum() / max(ended.sum(), 1)
 
     @torch.no_grad()
     def _sample(self, observations: Array, masks: Array) -> tuple[Array, Array, Array, Array]:
-        """The actions, their columns in the legal table, their log-probabilities, and the values."""
+        """The actions, their columns in the legal table and log-probabilities, and the values."""
         legal = legal_table(masks)
         judged = self._judge(*map(self._tensor, (observations, masks, legal)))
         log_chances, values = (tensor.numpy(force=True) for tensor in judged)
@@ -115,7 +123,9 @@ class Ppo:
         value_loss = (values - batch.returns).square().mean()
         # On the padding `exp` is several times slower than `softmax`, which gives the same.
         entropy_loss = (log_chances.softmax(dim=1) * log_chances).sum(dim=1).mean()
-        loss = policy_loss + self._settings.value_weight * value_loss + entropy_weight * entropy_loss
+        loss = (
+            policy_loss + self._settings.value_weight * value_loss + entropy_weight * entropy_loss
+        )
         with torch.no_grad():
             changes = (ratios - 1 - log_ratios).mean(), (ratios != clipped).float().mean()
             return loss, torch.stack([policy_loss, value_loss, entropy_loss, *changes])

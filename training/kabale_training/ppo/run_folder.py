@@ -105,7 +105,9 @@ class RunFolder:
         """A folder never chooses what is imported, so the user names the class. It has the keys."""
         name, keys = split_name(recorded)
         if not isinstance(given, str):
-            raise ValueError(f"the run in {self.path} has a network of its own: add --policy {name}")
+            raise ValueError(
+                f"the run in {self.path} has a network of its own: add --policy {name}"
+            )
         return recorded if split_name(given) in ((name, keys), (name, {})) else given
 
     def save_history(self, history: Sequence[Validation]) -> None:

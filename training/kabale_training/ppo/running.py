@@ -69,13 +69,13 @@ class _Plans:
     """The items of the work. Each is pickled, since a user's class may exist only here."""
 
     def __init__(self, plans: list[Plan]) -> None:
-        self.count, self.about = len(plans), dict[str, Any]()
+        self.size, self.about = len(plans), dict[str, Any]()
         moved = (plan._replace(folder=RunFolder(plan.folder.path.resolve())) for plan in plans)
         with users_code("send the network's class to a worker"):
             self._pickled = list(map(cloudpickle.dumps, moved))
 
-    def take(self, first: int, count: int) -> list[bytes]:
-        return self._pickled[first : first + count]
+    def take(self, numbers: range) -> list[bytes]:
+        return [self._pickled[number] for number in numbers]
 
 
 class _TrainTask(Task):

@@ -185,7 +185,9 @@ class Trainer:
     def _score(self, weights: Weights) -> Validation:
         game, options = self._game, self.settings.scored_options()
         count, device = self.settings.validation_games, self.settings.device
-        agent = trained_agent(game.name, options.as_dict(), weights, self._threads, device, self._own)
+        agent = trained_agent(
+            game.name, options.as_dict(), weights, self._threads, device, self._own
+        )
         games = play_batch(
             agent, game, options, seeded_deals(VALIDATION, 0, 0, count), range(count)
         )
