@@ -21,7 +21,7 @@ from kabale_env.options import rules_in_words
 from kabale_env.support.checks import checked_seconds
 from kabale_env.support.extras import needs_extra
 from kabale_env.support.files import check_writable
-from kabale_training.chunks.deals import DealSource, ResetDeals
+from kabale_training.chunks.items import Deals
 from kabale_training.chunks.running import Run
 from kabale_training.chunks.task import Task
 from kabale_training.scoring.entrants import Entrant
@@ -90,7 +90,7 @@ def collect(
     options: dict[str, Any],
     agent: str,
     seconds: float,
-    deals: tuple[int | None, DealSource, str],
+    deals: Deals,
 ) -> tuple[int, int, int]:
     """Play the games and write the dataset. Returns its episodes, its steps and the errors."""
     task: Task
@@ -105,7 +105,7 @@ def collect(
         task = PlayTask(game, entrant, keeps_all=True, with_notes=False)
         how = f"Played by {agent}, from the observation alone."
         more |= {"sources": entrant.digests, "weights": source.weights_digest}
-    run.on_deals({"game": game, "dataset": str(target.path)}, None, deals, ResetDeals, more)
+    run.on_deals({"game": game, "dataset": str(target.path)}, None, deals, **more)
     run.finish([task])
     episodes = (
         Episode.from_record(json.loads(line)) for line in run.journal.entries(0, "episodes")

@@ -83,9 +83,9 @@ class BatchAgent(ABC):
         if games is None:
             if len(self._seeds) != len(records):
                 self.reset_batch(range(len(records)))
-            games = _all_games(len(records))
+            games = np.arange(len(records))
         else:
-            games = _all_games(len(self._seeds))[games]
+            games = np.arange(len(self._seeds))[games]
             if games.shape != records.shape:
                 raise ValueError(f"expected {len(records)} games, not the shape {games.shape}")
         self._batch_length = len(records)
@@ -101,11 +101,6 @@ class BatchAgent(ABC):
     @abstractmethod
     def _choose(self, observations: Array, masks: Array, games: Array) -> Array:
         """Legal actions or GIVE_UP, for checked observation records and int8 masks."""
-
-
-@functools.lru_cache(maxsize=4)
-def _all_games(count: int) -> Array:
-    return np.arange(count)
 
 
 def as_numbers(observations: Array) -> Array:

@@ -7,6 +7,7 @@ offers a move back to an earlier position, and gives up when no move is left.
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,16 +36,9 @@ def with_direct_moves(agent: Any, game: str, options: Mapping[str, Any] | None =
 
 def thinking_options(options: Options, prune: bool = True) -> Options:
     """The options of the game that the adapter shows, for a game that is played with these."""
-    return Options(
-        draw=options.draw,
-        passes=options.passes,
-        auto_win=options.auto_win,
-        stock="direct" if options.passes is None else "turn",
-        prune=prune,
-        reward=options.reward,
-        stall_limit=BYTE_MAX,
-        dtype=options.dtype,
-    )
+    stock = "direct" if options.passes is None else "turn"
+    seen = replace(options, memory=True, open_cards=False, illegal=Options.illegal)
+    return replace(seen, stock=stock, prune=prune, stall_limit=BYTE_MAX)
 
 
 class DirectMoves(BatchAgent):

@@ -31,31 +31,20 @@ def _check_reachable(address: str) -> None:
         raise ValueError(f"a Ray address is HOST:PORT, ray://HOST:PORT or auto, not {address!r}")
 
 
-def _join(address: str) -> None:
-    """For each ray:// client the cluster forks a server, which gRPC sometimes aborts at birth."""
-    import ray
-
-    join = functools.partial(
-        ray.init, address, logging_level=logging.ERROR, include_dashboard=False
-    )
-    for _ in range(_TRIES_TO_JOIN - 1):
-        with contextlib.suppress(ConnectionAbortedError):
-            join()
-            return
-    join()
-
-
 @contextlib.contextmanager
 def joined(address: str) -> Iterator[None]:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     with needs_extra("ray"):
         import ray
     _check_reachable(address)
-    try:
-        _join(address)
-    except (ray.exceptions.RayError, RuntimeError, OSError, ValueError) as error:
-        cause = " ".join(str(error).split())
-        raise ValueError(f"cannot join the Ray cluster at {address}: {cause}") from None
+    # For each ray:// client the cluster forks a server, which gRPC sometimes aborts at birth.
+    for tries_left in reversed(range(_TRIES_TO_JOIN)):
+        try:
+            ray.init(address, logging_level=logging.ERROR, include_dashboard=False)
+            break
+        except (ray.exceptions.RayError, RuntimeError, OSError, ValueError) as error:
+            if not (tries_left and isinstance(error, ConnectionAbortedError)):
+                raise ValueError(f"cannot join the Ray cluster at {address}: {error}") from None
     try:
         yield
     finally:
@@ -94,8 +83,7 @@ def _explained(error: Any) -> Exception:
     from ray import exceptions
 
     if not isinstance(error, exceptions.RayTaskError):
-        cause = " ".join(str(error).split())[:600]
-        return StopRunError(f"Ray failed with {type(error).__name__} ({cause})")
+        return StopRunError(f"Ray failed with {type(error).__name__} ({str(error)[:600]})")
     is_ours = isinstance(error.cause, StopRunError)
     return StopRunError(error.cause) if is_ours else ValueError(f"on a Ray worker: {error.cause}")
 

@@ -12,11 +12,11 @@ from kabale_env.support.failures import StopRunError
 from kabale_env.support.notices import notice
 from kabale_training.chunks import cluster
 from kabale_training.chunks.compiling import compile_parts
-from kabale_training.chunks.deals import DealSource, SeededDeals, deals_of
 from kabale_training.chunks.generators import generators_kept
+from kabale_training.chunks.items import Deals, Items
 from kabale_training.chunks.journal import Journal, journal_path, open_journal, recorded_run
 from kabale_training.chunks.pool import Finished, Job, on_runners
-from kabale_training.chunks.task import Items, Runner, Task
+from kabale_training.chunks.task import Runner, Task
 from kabale_training.chunks.workers import Worker
 from kabale_training.progress import new_progress
 
@@ -48,21 +48,14 @@ class Run(contextlib.ExitStack):
         return self._workers[:count]
 
     def on_deals(
-        self,
-        description: dict[str, Any],
-        output: Path | None,
-        deal_arguments: tuple[int | None, DealSource, int | str],
-        stream: type[SeededDeals] = SeededDeals,
-        more: dict[str, Any] | None = None,
+        self, description: dict[str, Any], output: Path | None, deals: Deals, **more: Any
     ) -> None:
         """Without an `output`, `description` names the journal. On resume `more` must match too."""
-        games, given, seed = deal_arguments
-        named = str(given) if isinstance(given, str | Path | None) else "a list"
-        path = journal_path(output, description | {"deals": [games, named, str(seed)]})
-        if self._resume and seed == "random":
-            seed = (recorded_run(path) or {}).get("seed", seed)
-        deals = deals_of(description["game"], games, given, seed, stream)
-        self.on_items(description | (more or {}), path, deals)
+        named = str(deals.given) if isinstance(deals.given, str | Path | None) else "a list"
+        path = journal_path(output, description | {"deals": [deals.games, named, str(deals.seed)]})
+        if self._resume and deals.seed == "random":
+            deals = deals._replace(seed=(recorded_run(path) or {}).get("seed", "random"))
+        self.on_items(description | more, path, deals.items(description["game"]))
 
     def on_items(self, description: dict[str, Any], journal: Path, items: Items) -> None:
         if self._ray:
@@ -77,7 +70,7 @@ class Run(contextlib.ExitStack):
             if self._jobs > 1 and chunks > 1 and not (self._ray or STOCK_NUMBA):
                 self.compile({part for task in tasks for part in task.parts()}, chunks)
             with new_progress() as progress:
-                total = len(tasks) * self.items.count
+                total = len(tasks) * self.items.size
                 bar = progress.add_task("games", total=total, completed=self.journal.finished)
                 for job, result in self._results(tasks):
                     self.journal.add((job.number, job.first), len(job.items), result)
@@ -96,10 +89,7 @@ class Run(contextlib.ExitStack):
         for requests in sorted({task.requests for task in tasks}):
             alike = {number: task for number, task in enumerate(tasks) if task.requests == requests}
             chunks = [(n, chunk) for n, task in alike.items() for chunk in self._chunks(n, task)]
-            waiting = (
-                Job(n, tasks[n], chunk.start, self.items.take(chunk.start, len(chunk)))
-                for n, chunk in chunks
-            )
+            waiting = (Job(n, tasks[n], some.start, self.items.take(some)) for n, some in chunks)
             if self._ray:
                 yield from cluster.on_ray(waiting, requests)
                 continue
@@ -109,6 +99,6 @@ class Run(contextlib.ExitStack):
             yield from on_runners(waiting, self.runners(count, isolated))
 
     def _chunks(self, number: int, task: Task) -> Iterator[range]:
-        size = task.chunk_size(self.items.count)
-        for gap in self.journal.gaps(number, self.items.count):
+        size = task.chunk_size(self.items.size)
+        for gap in self.journal.gaps(number, self.items.size):
             yield from (gap[first : first + size] for first in range(0, len(gap), size))

@@ -1,7 +1,7 @@
 """What work is, and who does it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 Result = dict[str, Any]  # JSON values
 Item = TypeVar("Item")
@@ -44,13 +44,3 @@ class Task:
 
     def run(self, runner: Runner, first: int, items: Any) -> Result:
         return runner.call(self.work, items)
-
-
-class Items(Protocol):
-    """The deals or episodes of a run."""
-
-    count: int
-    about: dict[str, Any]  # enough to tell them from any others
-
-    def take(self, first: int, count: int) -> Any:
-        """Fewer at the end."""

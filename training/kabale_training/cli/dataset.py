@@ -7,6 +7,7 @@ from typer import Option
 
 from kabale_env.options import rules_of
 from kabale_env.support.notices import notice
+from kabale_training.chunks.items import Deals, reset_deals
 from kabale_training.chunks.running import Run
 from kabale_training.cli import flags
 
@@ -36,9 +37,9 @@ def dataset(
     target = Target.free(dataset_id, out, overwrite, game, options, agent)
     with Run(jobs, resume=resume) as run:
         recorded, steps, errors = collect(
-            run, target, game, options, agent, seconds, (games, deals, seed)
+            run, target, game, options, agent, seconds, Deals(games, deals, seed, reset_deals)
         )
-    counts = f"{recorded:,} games of {run.items.count:,} deals, {steps:,} steps"
+    counts = f"{recorded:,} games of {run.items.size:,} deals, {steps:,} steps"
     print(f"{target.id}: {counts}, in {target.path}")
     if errors:
         notice(f"{agent} failed in {errors:,} games, which are cut short; benchmark tells where")

@@ -14,8 +14,7 @@ from kabale_env.options import rules_of
 from kabale_env.position import Position
 from kabale_env.rendering.text import write_table
 from kabale_env.support.notices import notice
-from kabale_training.chunks.deals import deals_of
-from kabale_training.chunks.task import Items
+from kabale_training.chunks.items import Deals, Items
 from kabale_training.cli import flags
 
 _CHUNK = 10_000
@@ -42,14 +41,14 @@ def deals(
     if file_format not in writers_of(find_game(game)):
         owners = (name.capitalize() for name in GAMES if file_format in writers_of(GAMES[name]))
         raise ValueError(f"the {file_format} format holds only {' and '.join(owners)} deals")
-    source = deals_of(game, games or (None if file else 1), file, seed)
+    source = Deals(games or (None if file else 1), file, seed).items(game)
     if seed == "random" and not file:
         notice(f"seed {source.about['seed']}")
     if split and not out:
         raise ValueError("--split needs --out")
     if show and not out and file_format != "lines":
         notice("--format changes nothing with --show, unless there is an --out")
-    if file_format == "solvitaire" and source.count > 1 and not split:
+    if file_format == "solvitaire" and source.size > 1 and not split:
         notice("Solvitaire reads one deal a file: for it, add --split")
     if out and split:
         for number, line in enumerate(_lines(source), 1):
@@ -66,5 +65,5 @@ def deals(
 
 
 def _lines(source: Items) -> Iterator[str]:
-    for first in range(0, source.count, _CHUNK):
-        yield from map(deal_line, source.take(first, _CHUNK).tolist())
+    for first in range(0, source.size, _CHUNK):
+        yield from map(deal_line, source.take(range(source.size)[first : first + _CHUNK]).tolist())

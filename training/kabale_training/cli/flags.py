@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from kabale_agents.loading.names import parse_pairs
 from kabale_env.games import GAMES
-from kabale_training.chunks.deals import DEFAULT_GAMES
+from kabale_training.chunks.items import DEFAULT_GAMES
 
 GameName = Annotated[str, Argument(metavar="GAME", help=f"{' or '.join(GAMES)}.")]
 Draw = Annotated[int | None, Option(help="Cards turned at a time: 1 or 3. [default: 3]")]

@@ -9,7 +9,7 @@ from typer import Option
 from kabale_env.engine.card_names import deal_line
 from kabale_env.options import rules_of
 from kabale_env.support.extras import needs_extra
-from kabale_training.chunks.deals import ResetDeals, deals_of
+from kabale_training.chunks.items import Deals, reset_deals
 from kabale_training.cli import flags
 
 _ENDLESS = 10**9
@@ -34,12 +34,12 @@ def play(
     game, options = rules_of(game, draw, passes)
     if agent:
         load_agent(agent, game, options)
-    source = deals_of(
-        game, None if deals else _ENDLESS, deals, seed or ("0" if deals else "random"), ResetDeals
-    )
+    seed = seed or ("0" if deals else "random")
+    source = Deals(None if deals else _ENDLESS, deals, seed, reset_deals).items(game)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise ValueError("kabale play needs a terminal")
-    lines = (deal_line(source.take(number % source.count, 1)[0]) for number in count())
+    numbers = (number % source.size for number in count())
+    lines = (deal_line(source.take(range(number, number + 1))[0]) for number in numbers)
 
     app = PlayApp(game, Storage(user_data_path("kabale", appauthor=False)), lines, passes)
     if app.is_resumed and (passes or deals or seed):

@@ -10,6 +10,7 @@ from kabale_env.options import rules_of
 from kabale_env.support.checks import checked_seconds
 from kabale_env.support.files import check_outputs
 from kabale_training.advising import read_position, solve_position
+from kabale_training.chunks.items import Deals
 from kabale_training.chunks.running import Run
 from kabale_training.cli import flags
 from kabale_training.cli.output import show_position
@@ -51,5 +52,5 @@ def solve(
     check_outputs(outputs := Outputs(json_file, episodes, winnable), deals)
     task = SolveTask(game, options, checked_seconds(seconds), memory, episodes is not None)
     with Run(jobs, ray, resume) as run:
-        for line in solve_deals(run, task, (games, deals, seed), outputs):
+        for line in solve_deals(run, task, Deals(games, deals, seed), outputs):
             print(line)

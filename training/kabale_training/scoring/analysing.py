@@ -1,9 +1,7 @@
 """`analyse`: the command as a function."""
 
-import hashlib
 import json as json_module
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,38 +11,28 @@ from kabale_agents.loading.parts import CodePart, code_parts
 from kabale_env import __version__
 from kabale_env.episodes import Episode, read_episodes
 from kabale_env.games import find_game
-from kabale_env.options import rules_in_words
 from kabale_env.support.checks import checked_seconds
-from kabale_env.support.files import PathLike, check_outputs, user_path, write_json, writing
+from kabale_env.support.files import PathLike, check_outputs, user_path, write_json
 from kabale_env.support.notices import printable
+from kabale_training.chunks.items import on_disk
 from kabale_training.chunks.journal import journal_path
 from kabale_training.chunks.running import Run
 from kabale_training.chunks.task import Result, Task
 from kabale_training.scoring.losses import VERDICTS, loss_of, totals_of
 from kabale_training.scoring.summary import FORMAT
-from kabale_training.scoring.tables import Part, Sheet, as_html, as_text
+from kabale_training.scoring.tables import Part, Sheet, Tables
 
 
-class Losses:
-    """What `analyse` gives. It prints as the command's tables, and a notebook shows it as HTML."""
+class Losses(Tables):
+    """What `analyse` gives. It prints as the command's tables, and a notebook shows it as HTML.
 
-    def __init__(self, summary: dict[str, Any]) -> None:
-        self._summary = summary
-
-    def as_dict(self) -> dict[str, Any]:
-        """What `--json` writes: `results` has a verdict for each episode, `agents` the totals."""
-        return dict(json_module.loads(json_module.dumps(self._summary)))
+    In `as_dict()`, `results` has a verdict for each episode, and `agents` the totals.
+    """
 
     def __repr__(self) -> str:
         verdicts = [loss["verdict"] for loss in self._summary["results"]]
         counts = (f"{verdicts.count(verdict):,} {verdict}" for verdict in VERDICTS)
         return f"<Losses: {len(verdicts):,} games; {', '.join(counts)}>"
-
-    def __str__(self) -> str:
-        return as_text(self._parts())
-
-    def _repr_html_(self) -> str:
-        return as_html(self._parts())
 
     def _parts(self) -> Iterator[Part]:
         for rules in dict.fromkeys(totals["rules"] for totals in self._summary["agents"]):
@@ -84,10 +72,18 @@ def analyse(
     output = user_path(json) if json else None
     check_outputs([output], user_path(episodes) if is_file else None)  # type: ignore[arg-type]
     settings = {"seconds": checked_seconds(seconds)}
-    games = _Episodes(read_episodes(episodes) if is_file else episodes)  # type: ignore[arg-type]
+    names: set[str] = set()
+
+    def line_of(episode: Any) -> bytes:
+        if not isinstance(episode, Episode):
+            raise ValueError(f"expected episodes, such as results.episodes(), not {episode!r}")
+        names.add(find_game(episode.env).name)
+        return replace(episode, notes=[]).to_json().encode() + b"\n"
+
+    games = on_disk(map(line_of, read_episodes(episodes) if is_file else episodes), "episodes")  # type: ignore[arg-type]
     with Run(jobs, ray, resume) as run:
         run.on_items(settings, journal_path(output, settings | games.about), games)
-        run.finish([_AnalyseTask(settings["seconds"], frozenset(games.names))])
+        run.finish([_AnalyseTask(settings["seconds"], frozenset(names))])
         results = list(run.journal.entries(0, "results"))
         by_agent: dict[tuple[str, str], list[dict[str, Any]]] = {}
         for loss in results:
@@ -116,36 +112,4 @@ class _AnalyseTask(Task):
 
     def work(self, lines: list[bytes]) -> Result:
         episodes = (Episode.from_record(json_module.loads(line)) for line in lines)
-        return {
-            "results": [
-                loss_of(game, self.seconds)
-                | {"rules": rules_in_words(find_game(game.env).name, game.options)}
-                for game in episodes
-            ]
-        }
-
-
-class _Episodes:
-    """Checks them all before any is analysed, and keeps them on disk."""
-
-    def __init__(self, episodes: Iterable[Episode]) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._starts, digest = [0], hashlib.sha256()
-        self.names: set[str] = set()  # of their games
-        for episode in episodes:
-            if not isinstance(episode, Episode):
-                raise ValueError(f"expected episodes, such as results.episodes(), not {episode!r}")
-            line = replace(episode, notes=[]).to_json().encode() + b"\n"
-            with writing(tempfile.gettempdir()):
-                self._starts.append(self._starts[-1] + self._file.write(line))
-            digest.update(line)
-            self.names.add(find_game(episode.env).name)
-        self.count = len(self._starts) - 1
-        self.about: dict[str, Any] = {"episodes_sha256": digest.hexdigest()}
-
-    def take(self, first: int, count: int) -> list[bytes]:
-        self._file.seek(self._starts[first])
-        return [self._file.readline() for _ in range(count)]
-
-    def __del__(self) -> None:
-        self._file.close()
+        return {"results": [loss_of(game, self.seconds) for game in episodes]}

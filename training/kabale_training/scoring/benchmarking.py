@@ -9,7 +9,7 @@ from kabale_env.options import rules_of
 from kabale_env.support.checks import checked_seconds
 from kabale_env.support.files import PathLike, check_outputs, user_path, write_json, write_lines
 from kabale_env.support.notices import notice
-from kabale_training.chunks.deals import DealSource
+from kabale_training.chunks.items import Deals, DealSource
 from kabale_training.chunks.running import Run
 from kabale_training.chunks.task import Task
 from kabale_training.scoring.entrants import Entrant, LineUp
@@ -92,8 +92,10 @@ def benchmark(
             "ceiling_seconds": seconds if ceiling else None,
         }
         digests = {name: digest for entrant in entrants for name, digest in entrant.digests.items()}
-        more = {"timeout": timeout, "sources": digests}
-        run.on_deals(description, json_file or games_file or page, (games, deals, seed), more=more)
+        output = json_file or games_file or page
+        run.on_deals(
+            description, output, Deals(games, deals, seed), timeout=timeout, sources=digests
+        )
         run.finish(tasks + [SolveTask(game, rules, seconds)] * ceiling)
 
         scores = [score_of(agent, run.journal.results(n)) for n, agent in enumerate(entrants)]

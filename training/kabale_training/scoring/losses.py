@@ -9,7 +9,9 @@ from typing import Any
 
 from kabale_agents.solver.analysis import analyse
 from kabale_env.episodes import Episode
+from kabale_env.games import find_game
 from kabale_env.moves import legal_moves
+from kabale_env.options import rules_in_words
 
 VERDICTS = ("won", "unwinnable deal", "lost by a move", "still winnable", "unknown")
 _STAGES = {"1-5": 5, "6-10": 10, "11-20": 20, "21+": float("inf")}  # in card moves
@@ -19,6 +21,7 @@ def loss_of(episode: Episode, seconds: float) -> dict[str, Any]:
     """A losing move also gets its `kind`, and `moves`: its number among the moves of cards."""
     analysis = analyse(episode, seconds)
     loss = {"agent": episode.agent, "end": episode.end}
+    loss["rules"] = rules_in_words(find_game(episode.env).name, episode.options)
     loss |= {name: value for name, value in asdict(analysis).items() if value is not None}
     if analysis.verdict != "lost by a move" or analysis.step is None:
         return loss

@@ -9,29 +9,23 @@ from kabale_env.episodes import ENDINGS, Episode, read_episodes
 from kabale_env.options import rules_in_words
 from kabale_env.support.notices import notice, notice_traceback
 from kabale_training.scoring.summary import VERDICTS, Outcomes, Score
-from kabale_training.scoring.tables import Part, Sheet, as_html, as_text
+from kabale_training.scoring.tables import Part, Sheet, Tables
 
 _FAILURES_SHOWN = 5
 
 
-class Results:
+class Results(Tables):
     """What `benchmark` gives. It prints as the command's table, and a notebook shows it as HTML.
 
-    `results["mine"]` gives that agent's `Outcomes`, deal by deal.
+    `results["mine"]` gives that agent's `Outcomes`, deal by deal, and `as_dict()` what `--json`
+    writes.
     """
 
     def __init__(
-        self,
-        summary: dict[str, Any],
-        scores: Sequence[Score],
-        episodes: Path | list[str] | None,
+        self, summary: dict[str, Any], scores: Sequence[Score], episodes: Path | list[str] | None
     ) -> None:
         self._summary, self._episodes = summary, episodes
         self._outcomes = {figures["agent"]: outcomes for figures, outcomes in scores}
-
-    def as_dict(self) -> dict[str, Any]:
-        """What `--json` writes."""
-        return dict(json.loads(json.dumps(self._summary)))
 
     def __getitem__(self, agent: str) -> Outcomes:
         if agent not in self._outcomes:
@@ -57,12 +51,6 @@ class Results:
             f"{result['agent']} {result['win_rate']:.1%}" for result in self._summary["results"]
         )
         return f"<Results: {self._title()}; {self._summary['games']:,} games; {', '.join(rates)}>"
-
-    def __str__(self) -> str:
-        return as_text(self._parts())
-
-    def _repr_html_(self) -> str:
-        return as_html(self._parts())
 
     def _title(self) -> str:
         summary = self._summary

@@ -18,7 +18,7 @@ from kabale_env.jit import Array
 from kabale_env.options import rules_in_words
 from kabale_env.position import Position
 from kabale_env.support.files import replacing, write_lines
-from kabale_training.chunks.deals import DealSource
+from kabale_training.chunks.items import Deals
 from kabale_training.chunks.running import Run
 from kabale_training.chunks.task import Result, Task
 from kabale_training.scoring.summary import VERDICTS, ceiling_of, header_of
@@ -62,9 +62,7 @@ class Outputs(NamedTuple):
     winnable: Path | None
 
 
-def solve_deals(
-    run: Run, task: SolveTask, deals: tuple[int | None, DealSource, str], outputs: Outputs
-) -> Iterator[str]:
+def solve_deals(run: Run, task: SolveTask, deals: Deals, outputs: Outputs) -> Iterator[str]:
     """Write the files, and give the lines to print. After Ctrl-C they hold the finished deals."""
     run.on_deals(vars(task), next(filter(None, outputs), None), deals)
     is_complete = True

@@ -2,8 +2,10 @@
 
 import html
 import io
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from rich import box
 from rich.console import Console
@@ -42,22 +44,36 @@ def as_text(parts: Iterable[Part], width: int = WIDE) -> str:
     return "\n".join(line.rstrip() for line in console.file.getvalue().splitlines())  # type: ignore[attr-defined]
 
 
-def as_html(parts: Iterable[Part]) -> str:
-    def line(tag: str, cells: Sequence[str], left: tuple[int, ...]) -> str:
-        sides = ("left" if column in left else "right" for column in range(len(cells)))
-        return "<tr>{}</tr>".format(
-            "".join(
-                f'<{tag} style="text-align: {side}">{html.escape(cell)}</{tag}>'
-                for side, cell in zip(sides, cells, strict=True)
-            )
-        )
+def _as_html(part: Part) -> str:
+    if isinstance(part, str):
+        return f"<p>{html.escape(part.strip())}</p>"
 
-    def shown(part: Part) -> str:
-        if isinstance(part, str):
-            return f"<p>{html.escape(part.strip())}</p>"
-        body = "".join(line("td", cells, part.text_columns) for cells in part.lines)
-        head = line("th", part.headings, part.text_columns)
-        return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
+    def line(tag: str, cells: Sequence[str]) -> Iterator[str]:
+        for column, cell in enumerate(cells):
+            side = "left" if column in part.text_columns else "right"
+            yield f'<{tag} style="text-align: {side}">{html.escape(cell)}</{tag}>'
 
-    # The classes keep a notebook from reading dollar signs as mathematics.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(shown, parts))}</div>'
+    head = "".join(line("th", part.headings))
+    body = "".join(f"<tr>{''.join(line('td', cells))}</tr>" for cells in part.lines)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+@dataclass(eq=False)
+class Tables:
+    """The figures of a command, which print as its tables."""
+
+    _summary: dict[str, Any]
+
+    def as_dict(self) -> dict[str, Any]:
+        return dict(json.loads(json.dumps(self._summary)))
+
+    def _parts(self) -> Iterator[Part]:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return as_text(self._parts())
+
+    def _repr_html_(self) -> str:
+        # The classes keep a notebook from reading dollar signs as mathematics.
+        shown = "".join(map(_as_html, self._parts()))
+        return f'<div class="tex2jax_ignore mathjax_ignore">{shown}</div>'
