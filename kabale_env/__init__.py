@@ -9,6 +9,7 @@ from kabale_env.games import GAMES, action_name, parse_action, planes
 from kabale_env.games.game import Game
 from kabale_env.moves import Move, legal_moves
 from kabale_env.position import Position
+from kabale_env.positions import Positions
 from kabale_env.support.moved import keep_importing
 from kabale_env.text import from_text, to_text
 
@@ -17,6 +18,7 @@ __all__ = [
     "Episode",
     "Move",
     "Position",
+    "Positions",
     "action_name",
     "from_text",
     "legal_moves",

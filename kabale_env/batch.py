@@ -1,54 +1,31 @@
-"""Many games stepped by one compiled call. The vector envs and the benchmark are built on it."""
+"""Many games that are dealt from seeds. The vector envs and the benchmark are built on it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from kabale_env.deals.streams import NO_CHOICES, seed_word
 from kabale_env.engine import kernels
-from kabale_env.engine.state import STALLED, WON
-from kabale_env.games import action_name
+from kabale_env.engine.state import STALLED
 from kabale_env.games.game import Game
-from kabale_env.jit import Array, relaid
-from kabale_env.jit.threads import available_cores, share_out
+from kabale_env.jit import Array
+from kabale_env.jit.threads import available_cores
 from kabale_env.options import Options
 from kabale_env.position import Position
+from kabale_env.positions import Positions, checked_starts, states_under
+from kabale_env.stepping import ManyGames, Outcome
 from kabale_env.support.checks import whole_number
 
 # With fewer games each, waking a thread costs more than it saves.
 _GAMES_PER_THREAD = 2048
 
 
-class Outcome(NamedTuple):
-    """What the games show after a call, game by game. The arrays belong to the caller."""
-
-    observations: Array
-    masks: Array
-    foundation: Array
-    face_down: Array
-    end: Array
-    rewards: Array
-    illegal: Array
-
-    def info(self) -> dict[str, Array]:
-        return {
-            "action_mask": self.masks,
-            "foundation": self.foundation,
-            "face_down": self.face_down,
-            "is_success": self.end == WON,
-            "illegal": self.illegal,
-            "end": self.end,
-        }
-
-    def of(self, games: Array) -> "Outcome":
-        return Outcome(*(column[games] for column in self))
-
-
-class Batch:
+class Batch(ManyGames):
     """Game `i` deals from its own seed, so no result depends on the number of threads."""
 
     _outdated: Array | None = None  # which games still play under earlier options
+    starts: Positions | None = None
 
     def __init__(
         self,
@@ -70,10 +47,6 @@ class Batch:
         self._begun = np.zeros(self.size, bool)
         self._all_begun = False
 
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        vars(self).update(stored)
-        self._states = relaid(self._states, self.game.state)
-
     def seed(self, games: Array, seeds: Sequence[int | None]) -> None:
         """Restart the deal streams of `games`. A seed of None leaves a running stream as it is."""
         fresh = [game for game in games if seeds[game] is not None or not self._begun[game]]
@@ -82,11 +55,21 @@ class Batch:
 
     def change_options(self, changes: Mapping[str, Any]) -> None:
         """Each game takes them up with its next deal."""
-        self.options = self.options.changed(self.game, changes)
-        self._outdated = np.ones(self.size, bool)
+        options = self.options.changed(self.game, changes)
+        checked_starts(self.game, options, self.starts, self._choices)
+        if options != self.options:
+            self.options, self._outdated = options, np.ones(self.size, bool)
 
     def deal_from(self, choices: Array) -> None:
+        checked_starts(self.game, self.options, self.starts, choices)
         self._choices = choices
+
+    def start_from(self, starts: Any) -> None:
+        self.starts = checked_starts(self.game, self.options, starts, self._choices)
+
+    def _dealer(self) -> kernels.Dealer:
+        starts = self._states[:0] if self.starts is None else self.starts.states
+        return self._seeds, self._dealt, self._choices, starts
 
     def _update_options(self, games: Array) -> None:
         if self._outdated is not None:
@@ -106,31 +89,41 @@ class Batch:
         """Start `games` on `deals` or on their next deals, and write their part of `outcome`."""
         self._update_options(games)
         if deals is None:
-            kernels.deal_many(self._states, games, self._seeds, self._dealt, self._choices)
+            kernels.deal_many(self._states, games, self._dealer())
         else:
             self._states["deal"][games] = deals
         if outcome is None:
             outcome = self._new_outcome() if len(games) == self.size else self._current()
-        kernels.start_many(self._states, games, self._views(outcome))
+        is_laid_out = deals is None and self.starts is not None
+        show = kernels.show_many if is_laid_out else kernels.start_many
+        show(self._states, games, self._views(outcome))
         outcome.illegal[games] = False
-        self._begun[games] = True
-        self._all_begun = bool(self._begun.all())
+        self._mark_begun(games)
         return outcome
 
     def step(self, actions: Any, restart: bool = False) -> Outcome:
         """Step every game. A finished one stays as it is, or with `restart` is dealt anew."""
         self._require_begun()
-        actions = self._checked(actions)
+        actions = self._checked(actions, must_be_legal=self.options.illegal == "raise")
         if restart and self._outdated is not None:
             self._update_options(np.flatnonzero(self._states["end"]))
-        outcome = self._new_outcome()
-        dealer = (self._seeds, self._dealt, self._choices)
-        work = (self._states, actions, restart, dealer, self._views(outcome), *outcome[-2:])
-        share_out(kernels.step_many, self._threads, self.size, *work)
-        return outcome
+        return self._advance(actions, restart, self._dealer())
 
-    def in_dtype(self, observations: Array) -> Array:
-        return observations.astype(self.options.dtype, copy=False)
+    def snapshot(self) -> Positions:
+        self._require_begun()
+        if self._outdated is not None and self._outdated.any():
+            raise ValueError("some games still play under the earlier options: reset() them first")
+        return Positions.from_states(self.game.name, self.options, self._states).copy()
+
+    def restore(self, positions: Any, index: Any = None) -> tuple[Array, Outcome]:
+        """Overwrite the games at `index`, or all. Returns their numbers and what all show."""
+        games = self._numbers(slice(None) if index is None else index)
+        self._put(games, states_under(self.game, self.options, positions))
+        self.seed(games[~self._begun[games]], [None] * self.size)
+        if self._outdated is not None:
+            self._outdated[games] = False
+        self._mark_begun(games)
+        return games, self._current()
 
     def masks(self) -> Array:
         self._require_begun()
@@ -149,37 +142,6 @@ class Batch:
         if not self._all_begun:
             raise RuntimeError("call reset() for every game first")
 
-    def _checked(self, actions: Any) -> Array:
-        given = np.asarray(actions)
-        if given.shape != (self.size,) or given.dtype.kind not in "iu":
-            raise ValueError(
-                f"expected {self.size} whole numbers as actions, "
-                f"not {given.dtype} of the shape {given.shape}"
-            )
-        checked = np.ascontiguousarray(given, np.int64)
-        game = kernels.first_refused(self._states, checked, self.options.illegal == "raise")
-        if game >= 0:
-            name = action_name(self.game.name, self.game.checked_action(given[game].item()))
-            raise ValueError(f"illegal action {checked[game]} ({name}) in env {game}")
-        return checked
-
-    def _current(self) -> Outcome:
-        outcome = self._new_outcome()
-        kernels.show_many(self._states, self._views(outcome))
-        return outcome
-
-    def _new_outcome(self) -> Outcome:
-        size = self.size
-        return Outcome(
-            observations=np.empty((size, self.game.observation_size), np.int8),
-            masks=np.empty((size, self.game.actions), np.int8),
-            foundation=np.empty(size, np.int64),
-            face_down=np.empty(size, np.int64),
-            end=np.empty(size, np.int64),
-            rewards=np.zeros(size),
-            illegal=np.zeros(size, bool),
-        )
-
-    def _views(self, outcome: Outcome) -> kernels.Views:
-        observations = self.game.as_records(outcome.observations)
-        return observations, outcome.masks, outcome.foundation, outcome.face_down, outcome.end
+    def _mark_begun(self, games: Array) -> None:
+        self._begun[games] = True
+        self._all_begun = bool(self._begun.all())

@@ -1,12 +1,14 @@
 """The Gymnasium environment."""
 
+import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from kabale_env.deals.streams import deal_choices, seeded_deals
+from kabale_env.deals.streams import deal_choices, seed_word, seeded_deals
+from kabale_env.engine import kernels
 from kabale_env.engine.card_names import parse_deal
 from kabale_env.engine.shuffle import PLAY
 from kabale_env.games import GAMES, find_game
@@ -14,6 +16,7 @@ from kabale_env.games.game import Game
 from kabale_env.jit import Array
 from kabale_env.options import OPTION_NAMES, Options
 from kabale_env.position import Position
+from kabale_env.positions import Positions, checked_starts
 from kabale_env.rendering import RENDER_FPS, RENDER_MODES, checked_render_mode, render
 from kabale_env.support.checks import whole_number
 
@@ -55,12 +58,14 @@ class PatienceEnv(gym.Env[Array, int]):
     """One game of Kabale or Klondike. Make it with `gym.make("kabale_env:Klondike-v0")`."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+    _starts: Positions | None = None
 
     def __init__(
         self,
         game: str,
         render_mode: str | None = None,
         deals: Iterable[str] | None = None,
+        starts: Positions | None = None,
         **options: Any,
     ) -> None:
         self.game = find_game(game)
@@ -69,6 +74,7 @@ class PatienceEnv(gym.Env[Array, int]):
         self.render_mode = checked_render_mode(render_mode)
         self.observation_space, self.action_space = spaces_of(self.game, self.options)
         self._choices = deal_choices(deals)
+        self.starts = starts
         self._dealt = 0  # since the last seed
         self._position: Position | None = None
 
@@ -79,6 +85,15 @@ class PatienceEnv(gym.Env[Array, int]):
             raise gym.error.ResetNeeded("call reset() first")
         return self._position
 
+    @property
+    def starts(self) -> Positions | None:
+        """The positions that episodes begin from, if any. New ones hold from the next reset."""
+        return self._starts
+
+    @starts.setter
+    def starts(self, starts: Positions | None) -> None:
+        self._starts = checked_starts(self.game, self.options, starts, self._choices)
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
@@ -87,34 +102,49 @@ class PatienceEnv(gym.Env[Array, int]):
         if seed is not None:
             super().reset(seed=whole_number("a seed", seed, 0))
             self._dealt = 0
-        if cards is None:
-            cards = self._next_deal()
-        if self._position is None or self._position.options != self.options:
-            states = self.options.new_states(self.game)
-            self._position = Position.from_states(self.game.name, self.options, states)
-        self._position.restart(cards)
+        if cards is None and self._starts is not None:
+            self._position = self._next_start(self._starts)
+        else:
+            if self._position is None or self._position.options != self.options:
+                states = self.options.new_states(self.game)
+                self._position = Position.from_states(self.game.name, self.options, states)
+            self._position.restart(self._next_deal() if cards is None else cards)
         if self.render_mode == "human":
             self.render()
         return self._position.observation, self._position.info
 
-    def _next_deal(self) -> Array:
+    def _next_in_stream(self) -> tuple[int, int]:
+        """The seed of the next episode's stream, and its number in that stream."""
         seed, index = self.np_random_seed, self._dealt
         if seed == ASSIGNED:
             seed, index = int(self.np_random.integers(2**63)), 0
         self._dealt += 1
-        cards: Array = seeded_deals(PLAY, seed, index, 1, self._choices)[0]
+        return seed, index
+
+    def _next_deal(self) -> Array:
+        cards: Array = seeded_deals(PLAY, *self._next_in_stream(), 1, self._choices)[0]
         return cards
+
+    def _next_start(self, starts: Positions) -> Position:
+        (seed, index), states = self._next_in_stream(), starts.states.take([0])
+        dealer = np.array([seed_word(seed)]), np.array([index]), self._choices, starts.states
+        kernels.deal_many(states, np.arange(1), dealer)
+        return Position.from_states(self.game.name, self.options, states)
 
     def get_wrapper_attr(self, name: str) -> Any:
         is_option = name in OPTION_NAMES and not hasattr(self, name)
         return getattr(self.options if is_option else self, name)
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
-        """An option, or `deals`, holds from the next reset on."""
+        """An option, `deals` or `starts` holds from the next reset on."""
         if name in OPTION_NAMES and not hasattr(self, name):
-            self.options = self.options.changed(self.game, {name: value})
+            options = self.options.changed(self.game, {name: value})
+            checked_starts(self.game, options, self._starts, self._choices)
+            self.options = options
         elif name == "deals":
-            self._choices = deal_choices(value)
+            choices = deal_choices(value)
+            checked_starts(self.game, self.options, self._starts, choices)
+            self._choices = choices
         else:
             return super().set_wrapper_attr(name, value, force=force)
         return True
@@ -135,10 +165,13 @@ class PatienceEnv(gym.Env[Array, int]):
 
     def restore(self, position: Position) -> tuple[Array, dict[str, Any]]:
         """Go on from a copy of `position`, under its options. Returns what `reset` returns."""
+        if not isinstance(position, Position):
+            raise ValueError(f"a single env restores one Position, not {position!r}")
         if position.game.name != self.game.name:
             raise ValueError(f"cannot restore a game of {position.game.name} in {self.game.name}")
-        self._position = position.copy()
-        return position.observation, position.info
+        options = dataclasses.replace(position.options, dtype=self.options.dtype)
+        self._position = Position.from_states(self.game.name, options, position.states.copy())
+        return self._position.observation, self._position.info
 
     def render(self) -> Any:
         return render(self.position, self.render_mode)

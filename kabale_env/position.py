@@ -40,21 +40,13 @@ class Position:
         if np.ndim(observation) != 1:
             raise ValueError(f"expected one observation, not the shape {np.shape(observation)}")
         seen = rules.as_records(observation)
-        left, begun = int(seen["passes_left"][0]), int(seen["passes_begun"][0])
-        shown = {"draw": int(seen["draw"][0]), "passes": None if left < 0 else left + begun}
-        if not _counters_are_sound(rules, seen):
-            raise ValueError(f"no game of {rules.name} gives this observation")
+        shown = rules_shown(rules, seen)
         for name, value in shown.items():
             if options.get(name, value) != value:
                 message = f"{name}={options[name]!r} is not used: the observation has {value}"
                 warnings.warn(message, stacklevel=2)
         checked = Options.checked(rules, options | shown)
-        states, echo = checked.new_states(rules), np.empty_like(seen)
-        if not kernels.recall_one(states, seen, seed_word(seed), echo) or (
-            echo.tobytes() != seen.tobytes()
-        ):
-            raise ValueError(f"no game of {rules.name} gives this observation")
-        states["deal"] = NO_CARD
+        states = sampled_states(rules, checked, seen, 1, seed, keyed=False)
         return cls.from_states(rules.name, checked, states)
 
     @classmethod
@@ -192,14 +184,47 @@ class Position:
         return self.game.describe(self.table(), action)
 
 
-def _counters_are_sound(game: Game, records: Array) -> bool:
-    numbers, (low, high), seen = records.view(np.int8), game.observation_bounds, records[0]
-    return bool(
-        ((low <= numbers) & (numbers <= high)).all()
-        and seen["passes_begun"] >= 1
-        and seen["fan_size"] >= (seen["waste_size"] > 0)
-        and seen["foundation_high"] >= seen["foundation"].sum()
+def rules_shown(game: Game, seen: Array) -> dict[str, Any]:
+    """The draw count and the pass limit, which all these observation records must share."""
+    numbers, (low, high) = _as_rows(seen), game.observation_bounds
+    _require_possible(
+        game,
+        ((low <= numbers) & (numbers <= high)).all(axis=1)
+        & (seen["passes_begun"] >= 1)
+        & (seen["fan_size"] >= (seen["waste_size"] > 0))
+        & (seen["foundation_high"] >= seen["foundation"].sum(axis=1)),
     )
+    left = seen["passes_left"].astype(int)
+    shown = {"draw": seen["draw"], "passes": np.where(left < 0, 0, left + seen["passes_begun"])}
+    for name, values in shown.items():
+        if (values != values[0]).any():
+            other = (values != values[0]).argmax()
+            raise ValueError(f"cannot mix rules: observations 0 and {other} differ in {name}")
+    return {"draw": int(shown["draw"][0]), "passes": int(shown["passes"][0]) or None}
+
+
+def sampled_states(
+    game: Game, options: Options, seen: Array, count: int, seed: int | None, keyed: bool
+) -> Array:
+    """`count` states for each observation record, with the unseen cards placed at random."""
+    states, echoes = options.new_states(game).repeat(len(seen) * count), np.empty_like(seen)
+    refused = kernels.sample_many(states, seen, seed_word(seed), keyed, echoes)
+    _require_possible(game, np.arange(len(seen)) != refused)
+    _require_possible(game, (_as_rows(echoes) == _as_rows(seen)).all(axis=1))
+    states["deal"] = NO_CARD
+    return states
+
+
+def _as_rows(records: Array) -> Array:
+    return records.view(np.int8).reshape(len(records), -1)
+
+
+def _require_possible(game: Game, is_possible: Array) -> None:
+    if not is_possible.all():
+        which = (
+            f"observation {is_possible.argmin()}" if len(is_possible) > 1 else "this observation"
+        )
+        raise ValueError(f"no game of {game.name} gives {which}")
 
 
 def info_of(

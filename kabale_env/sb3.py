@@ -6,14 +6,16 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from kabale_env.batch import Batch, Outcome
+from kabale_env.batch import Batch
 from kabale_env.deals.streams import deal_choices
 from kabale_env.env import checked_reset_options, spaces_of
 from kabale_env.games import find_game
 from kabale_env.jit import Array
 from kabale_env.options import OPTION_NAMES, Options
 from kabale_env.position import info_of
+from kabale_env.positions import Positions
 from kabale_env.rendering import RENDER_FPS, checked_render_mode, render
+from kabale_env.stepping import Outcome
 from kabale_env.support.extras import needs_extra
 
 with needs_extra("train"):
@@ -35,6 +37,7 @@ class PatienceVecEnv(VecEnv):
         threads: int | None = None,
         render_mode: str | None = None,
         deals: Iterable[str] | None = None,
+        starts: Positions | None = None,
         **options: Any,
     ) -> None:
         self.game = find_game(game)
@@ -42,6 +45,7 @@ class PatienceVecEnv(VecEnv):
         self.options.warn_if_idle()
         self.render_mode = checked_render_mode(render_mode)
         self._batch = Batch(self.game, self.options, num_envs, deal_choices(deals), threads)
+        self.starts = starts
         self._actions: Array | None = None
         super().__init__(self._batch.size, *spaces_of(self.game, self.options))
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
@@ -56,6 +60,26 @@ class PatienceVecEnv(VecEnv):
         self.reset_infos = _infos(outcome)
         self._reset_seeds()
         self._reset_options()
+        return self._batch.in_dtype(outcome.observations)
+
+    @property
+    def starts(self) -> Positions | None:
+        """The positions that episodes begin from, if any. New ones hold from each next episode."""
+        return self._batch.starts
+
+    @starts.setter
+    def starts(self, starts: Positions | None) -> None:
+        self._batch.start_from(starts)
+
+    def snapshot(self) -> Positions:
+        """Copies of the games in progress, hidden cards and all. Agents never get them."""
+        return self._batch.snapshot()
+
+    def restore(self, positions: Positions, games: Any = None) -> Array:
+        """Go on from copies of `positions`, in `games` or in all. Returns all observations."""
+        restored, outcome = self._batch.restore(positions, games)
+        for game, info in zip(restored, _infos(outcome.of(restored)), strict=True):
+            self.reset_infos[game] = info
         return self._batch.in_dtype(outcome.observations)
 
     def step_async(self, actions: Array) -> None:
@@ -94,7 +118,7 @@ class PatienceVecEnv(VecEnv):
         return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """An option, or `deals`, holds for each game from its next deal on."""
+        """An option, `deals` or `starts` holds for each game from its next episode on."""
         if len(set(self._get_indices(indices))) != self.num_envs:
             raise ValueError("the games share their attributes: set them for all or none")
         if attr_name in OPTION_NAMES:

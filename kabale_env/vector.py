@@ -8,13 +8,15 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from kabale_env.batch import Batch, Outcome
+from kabale_env.batch import Batch
 from kabale_env.deals.streams import deal_choices
 from kabale_env.env import ASSIGNED, checked_reset_options, spaces_of
 from kabale_env.games import find_game
 from kabale_env.jit import Array
 from kabale_env.options import Options
+from kabale_env.positions import Positions
 from kabale_env.rendering import RENDER_FPS, RENDER_MODES, checked_render_mode, render
+from kabale_env.stepping import Outcome
 from kabale_env.support.checks import whole_number
 
 
@@ -37,12 +39,14 @@ class PatienceVectorEnv(VectorEnv[Array, Array, Array]):
         render_mode: str | None = None,
         deals: Iterable[str] | None = None,
         max_episode_steps: int | None = None,
+        starts: Positions | None = None,
         **options: Any,
     ) -> None:
         self.game = find_game(game)
         self.options = Options.checked(self.game, options)
         self.options.warn_if_idle()
         self._batch = Batch(self.game, self.options, num_envs, deal_choices(deals), threads)
+        self.starts = starts
         self.num_envs = self._batch.size
         if max_episode_steps not in (None, -1):  # both mean no limit to Gymnasium
             self.max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1)
@@ -72,9 +76,31 @@ class PatienceVectorEnv(VectorEnv[Array, Array, Array]):
             lines = [lines] * self.num_envs if isinstance(lines, str) else lines
             deals = deal_choices(self._one_each("deal", lines))[games]
         self._batch.seed(games, self._seeds_for(seed))
-        outcome = self._batch.begin(games, deals)
+        return self._opened(games, self._batch.begin(games, deals))
+
+    @property
+    def starts(self) -> Positions | None:
+        """The positions that episodes begin from, if any. New ones hold from each next episode."""
+        return self._batch.starts
+
+    @starts.setter
+    def starts(self, starts: Positions | None) -> None:
+        self._batch.start_from(starts)
+
+    def snapshot(self) -> Positions:
+        """Copies of the games in progress, hidden cards and all. Agents never get them."""
+        return self._batch.snapshot()
+
+    def restore(self, positions: Positions, games: Any = None) -> tuple[Array, dict[str, Any]]:
+        """Go on from copies of `positions`, in `games` or in all. Returns what `reset` does."""
+        return self._opened(*self._batch.restore(positions, games))
+
+    def _opened(self, games: Array, outcome: Outcome) -> tuple[Array, dict[str, Any]]:
+        """Begin new episodes in `games`, whose cards are in place."""
+        chosen = np.zeros(self.num_envs, bool)
+        chosen[games] = True
         if self.max_episode_steps:
-            self._steps[games], self._ended[games] = 0, False
+            self._steps[games], self._ended[games] = 0, outcome.end[games] != 0
         if self.render_mode == "human":
             self.render()
         return self._batch.in_dtype(outcome.observations), _vector_info(outcome, chosen)

@@ -11,6 +11,7 @@ from kabale_env.episodes import HAS_ILLEGAL, Episode
 from kabale_env.games import action_name, find_game, parse_action
 from kabale_env.games.game import QuickKeys
 from kabale_env.jit import Array
+from kabale_env.position import Position
 from kabale_env.support.checks import whole_number
 from kabale_env.text import prompt_for
 
@@ -28,8 +29,11 @@ _STYLES = {
 class RecordEpisodes(gym.Wrapper[Array, int, Array, int], gym.utils.RecordConstructorArgs):
     """Appends each finished game to `episodes`; one that is reset early counts as given up.
 
-    Put it inside any wrapper that changes the actions.
+    Put it inside any wrapper that changes the actions. An episode is stored as a deal and its
+    actions, so one that would begin from `starts` or from `restore` is refused.
     """
+
+    _recorded: Position | None = None  # the env's own object, which `restore` replaces
 
     def __init__(self, env: gym.Env[Array, int], agent: str = "unnamed") -> None:
         gym.utils.RecordConstructorArgs.__init__(self, agent=agent)
@@ -39,13 +43,19 @@ class RecordEpisodes(gym.Wrapper[Array, int, Array, int], gym.utils.RecordConstr
         self._current: Episode | None = None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        patience = cast(PatienceEnv, self.unwrapped)
+        if patience.starts is not None:
+            raise ValueError("RecordEpisodes records whole games: make the env without starts")
         result = self.env.reset(seed=seed, options=options)
         if self._current and self._current.actions:
             self.episodes.append(self._current)
-        self._current = Episode.starting(cast(PatienceEnv, self.unwrapped).position, self._agent)
+        self._recorded = patience.position
+        self._current = Episode.starting(self._recorded, self._agent)
         return result
 
     def step(self, action: int) -> tuple[Array, SupportsFloat, bool, bool, Info]:
+        if self._recorded and self._recorded is not cast(PatienceEnv, self.unwrapped).position:
+            raise ValueError("RecordEpisodes records whole games: after restore(), call reset()")
         result = self.env.step(action)
         info, episode = result[-1], self._current
         if episode:

@@ -9,8 +9,15 @@ from kabale_env.engine.flow import (
     turn_action,
     write_mask,
 )
-from kabale_env.engine.observation import observe, replace_cards, resume, shown, write_known
-from kabale_env.engine.shuffle import PLAY, SAMPLING, draw_deal, seeded
+from kabale_env.engine.observation import (
+    layout_key,
+    observe,
+    replace_cards,
+    resume,
+    shown,
+    write_known,
+)
+from kabale_env.engine.shuffle import PLAY, SAMPLING, draw_choice, draw_deal, seeded
 from kabale_env.engine.state import PLAYING, WON
 from kabale_env.jit import Array, compiled, inlined, kernel
 from kabale_env.jit.instructions import count_of
@@ -18,6 +25,9 @@ from kabale_env.jit.threads import Work, next_slice
 
 # What `_show` writes for each game: observation, mask, foundation, face_down, end.
 Views = tuple[Array, Array, Array, Array, Array]
+# Each game's seed and count of deals so far; the deals to choose from; the states to start from.
+Dealer = tuple[Array, Array, Array, Array]
+WAIT = -1  # the action that leaves a game as it is
 
 
 @kernel
@@ -55,13 +65,24 @@ def settle_again(states: Array) -> None:
 
 
 @kernel
-def recall_one(states: Array, observations: Array, seed: int, echoes: Array) -> bool:
-    """Also writes what the rebuilt cards show, which for a sound observation is the same."""
-    if not replace_cards(states[0], observations[0], seeded(SAMPLING, seed, 0)):
-        return False
-    write_known(states[0], echoes[0], states[0].seen)
-    resume(states[0])
-    return True
+def sample_many(states: Array, observations: Array, seed: int, keyed: bool, echoes: Array) -> int:
+    """Rebuild as many states from each observation. Returns the first impossible one, or -1.
+
+    `echoes` gets what the rebuilt cards show, which for a possible observation is the same.
+    `keyed` gives each observation shuffles of its own, so that their samples are independent.
+    """
+    count = len(states) // len(observations)
+    for index in range(len(observations)):
+        first = layout_key(observations[index]) if keyed else 0
+        for sample in range(count):
+            state = states[index * count + sample]
+            generator = seeded(SAMPLING, seed, first + sample)
+            if not replace_cards(state, observations[index], generator):
+                return index
+            if sample == 0:
+                write_known(state, echoes[index], state.seen)
+            resume(state)
+    return -1
 
 
 @inlined
@@ -76,15 +97,21 @@ def _show(states: Array, game: int, views: Views) -> None:
 
 
 @compiled
-def _deal_next(states: Array, game: int, seeds: Array, dealt: Array, choices: Array) -> None:
-    draw_deal(states[game].deal, PLAY, seeds[game], dealt[game], choices)
+def _deal_next(states: Array, game: int, dealer: Dealer) -> bool:
+    """Give a game its next start, or its next deal. Returns whether `start` must lay that out."""
+    seeds, dealt, choices, starts = dealer
+    if len(starts):
+        states[game] = starts[draw_choice(PLAY, seeds[game], dealt[game], len(starts))]
+    else:
+        draw_deal(states[game].deal, PLAY, seeds[game], dealt[game], choices)
     dealt[game] += 1
+    return len(starts) == 0
 
 
 @kernel
-def deal_many(states: Array, games: Array, seeds: Array, dealt: Array, choices: Array) -> None:
+def deal_many(states: Array, games: Array, dealer: Dealer) -> None:
     for game in games:
-        _deal_next(states, game, seeds, dealt, choices)
+        _deal_next(states, game, dealer)
 
 
 @kernel
@@ -95,8 +122,8 @@ def start_many(states: Array, games: Array, views: Views) -> None:
 
 
 @kernel
-def show_many(states: Array, views: Views) -> None:
-    for game in range(len(states)):
+def show_many(states: Array, games: Array, views: Views) -> None:
+    for game in games:
         _show(states, game, views)
 
 
@@ -106,35 +133,35 @@ def step_many(
     states: Array,
     actions: Array,
     restart: bool,
-    dealer: tuple[Array, Array, Array],
+    dealer: Dealer,
     views: Views,
     rewards: Array,
     illegal: Array,
 ) -> None:
     """Step every game. With `restart`, a finished one is dealt anew instead."""
-    seeds, dealt, choices = dealer
     first, last = next_slice(work, 0)
     while first < last:
         for game in range(first, last):
             if restart and states[game].end != PLAYING:
-                _deal_next(states, game, seeds, dealt, choices)
-                start(states[game])
-            else:
+                if _deal_next(states, game, dealer):
+                    start(states[game])
+            elif actions[game] != WAIT:
                 rewards[game], illegal[game] = step(states[game], actions[game])
             _show(states, game, views)
         first, last = next_slice(work, last - first)
 
 
 @kernel
-def first_refused(states: Array, actions: Array, must_be_legal: bool) -> int:
-    """The first game whose action is no action, or else the first in play whose one is masked."""
+def first_refused(states: Array, actions: Array, lowest: int, must_be_legal: bool) -> int:
+    """The first game whose action is out of range, or else the first in play with a masked one."""
     any_outside = False
     for game in range(len(states)):  # with no early return, so it runs several times as fast
-        any_outside |= (actions[game] < 0) | (actions[game] > turn_action(states[game]))
+        any_outside |= (actions[game] < lowest) | (actions[game] > turn_action(states[game]))
     for game in range(len(states) if any_outside else 0):
-        if not 0 <= actions[game] <= turn_action(states[game]):
+        if not lowest <= actions[game] <= turn_action(states[game]):
             return game
     for game in range(len(states) if must_be_legal else 0):
-        if states[game].end == PLAYING and not is_legal(states[game], actions[game]):
+        moves = states[game].end == PLAYING and actions[game] != WAIT
+        if moves and not is_legal(states[game], actions[game]):
             return game
     return -1

@@ -15,6 +15,7 @@ from kabale_env.jit.instructions import copy_where, count_of, lowest_of
 
 BYTE_MAX = 127
 _ONES = np.ones(CARDS, np.int8)
+_HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Observation:
@@ -85,6 +86,16 @@ def write_known(state: State, observation: Observation, known: CardSet) -> None:
     observation.stall = state.stall
     observation.foundation_high = state.foundation_high
     observe_own(state, observation)
+
+
+@compiled
+def layout_key(observation: Observation) -> int:
+    """A hash of where the known cards lie. It leaves room to count upwards without overflow."""
+    key = np.uint64(0)
+    for card in range(CARDS):
+        place = (observation.pile[card] << 12) + (observation.height[card] << 6)
+        key = (key + np.uint64(place + observation.stock_place[card])) * _HASH_FACTOR
+    return int(np.int64(key >> np.uint64(2)))
 
 
 @compiled

@@ -51,17 +51,22 @@ def shuffle(cards: Array, generator: Generator) -> None:
 
 
 @compiled
+def draw_choice(stream: int, seed: int, index: int, count: int) -> int:
+    """Which of `count` given deals or positions comes as number `index` of a stream."""
+    return below(seeded(stream, seed, index), count)[0]
+
+
+@compiled
 def draw_deal(deal: Array, stream: int, seed: int, index: int, choices: Array) -> None:
     """Write deal number `index` of a stream: one of `choices`, or a shuffle if there are none."""
-    generator = seeded(stream, seed, index)
     if len(choices):
-        choice, _ = below(generator, len(choices))
+        choice = draw_choice(stream, seed, index, len(choices))
         for place in range(CARDS):
             deal[place] = choices[choice, place]
     else:
         for place in range(CARDS):
             deal[place] = place
-        shuffle(deal, generator)
+        shuffle(deal, seeded(stream, seed, index))
 
 
 @kernel
