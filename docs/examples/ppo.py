@@ -1,6 +1,6 @@
-"""PPO in plain PyTorch on the raw cards, and then its official score: python ppo.py [STEPS]."""
+"""PPO in plain PyTorch on the raw cards, and then its official score."""
 
-import sys
+import argparse
 
 import gymnasium as gym
 import torch
@@ -9,9 +9,36 @@ from torch.distributions import Categorical
 from kabale_agents.cards import CardNetwork
 from kabale_training import benchmark
 
-STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("steps", type=int, nargs="?", default=1_000_000)
+parser.add_argument("--open-critic", action="store_true", help="the critic sees the hidden cards")
+parser.add_argument("--games", type=int, default=2000, help="games to score at the end")
+args = parser.parse_args()
 GAMES, LENGTH, BATCH = 512, 32, 512  # games side by side, steps of each per update, minibatch
 GAMMA, LAMBDA, CLIP = 0.998, 0.85, 0.2
+
+
+class ActorCritic(torch.nn.Module):
+    """The open critic only adds to the value, so the policy never sees a hidden card."""
+
+    def __init__(self):
+        super().__init__()
+        self.actor = CardNetwork("klondike")
+        self.open_critic = CardNetwork("klondike") if args.open_critic else None
+
+    def forward(self, observations, masks, open_observations=None):
+        logits, values = self.actor(observations, masks)
+        if self.open_critic is not None:
+            values = values + self.open_critic(open_observations, masks)[1]
+        return logits, values
+
+
+def state_of(envs, observations, info):
+    """The network's inputs."""
+    inputs = [observations, info["action_mask"]]
+    if args.open_critic:
+        inputs.append(envs.snapshot().open_observations)
+    return [torch.tensor(array) for array in inputs]
 
 
 @torch.no_grad()
@@ -25,7 +52,7 @@ def rollout(network, envs, state):
         observations, rewards, ended, _, info = envs.step(actions.numpy())
         outcome = torch.tensor(rewards).float(), torch.tensor(~ended)
         steps.append((*state, actions, policy.log_prob(actions), values, *outcome))
-        state = torch.tensor(observations), torch.tensor(info["action_mask"])
+        state = state_of(envs, observations, info)
     *seen, values, rewards, goes_on = map(torch.stack, zip(*steps, strict=True))
 
     advantages, advantage, later = torch.zeros_like(values), 0, network(*state)[1]
@@ -36,8 +63,9 @@ def rollout(network, envs, state):
     return state, [column.flatten(0, 1) for column in (*seen, advantages, advantages + values)]
 
 
-def loss_of(network, entropy_weight, observations, masks, actions, before, advantages, returns):
-    logits, values = network(observations, masks)
+def loss_of(network, entropy_weight, samples):
+    *state, actions, before, advantages, returns = samples
+    logits, values = network(*state)
     policy = Categorical(logits=logits, validate_args=False)
     ratio = (policy.log_prob(actions) - before).exp()
     advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
@@ -62,20 +90,19 @@ class Player:
 torch.manual_seed(0)
 options = {"stock": "direct", "prune": True, "stall_limit": 12, "illegal": "raise"}
 envs = gym.make_vec("kabale_env:Klondike-v0", GAMES, autoreset_mode="SameStep", **options)
-network = CardNetwork("klondike")
+network = ActorCritic()
 optimiser = torch.optim.Adam(network.parameters(), eps=1e-5)
 
-observations, info = envs.reset(seed=0)
-state = torch.tensor(observations), torch.tensor(info["action_mask"])
-for done in range(0, STEPS, GAMES * LENGTH):
-    left = 1 - done / STEPS
+state = state_of(envs, *envs.reset(seed=0))
+for done in range(0, args.steps, GAMES * LENGTH):
+    left = 1 - done / args.steps
     optimiser.param_groups[0]["lr"] = 0.005 * left
     state, samples = rollout(network, envs, state)
     for batch in torch.randperm(GAMES * LENGTH).split(BATCH):
         optimiser.zero_grad()
-        loss_of(network, 0.03 * left, *(column[batch] for column in samples)).backward()
+        loss_of(network, 0.03 * left, [column[batch] for column in samples]).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 0.5)
         optimiser.step()
     print(f"{done + GAMES * LENGTH:,} steps", end="\r")
 
-print(benchmark("klondike", {"greedy": "greedy", "mine": Player(network)}, games=2000))
+print(benchmark("klondike", {"greedy": "greedy", "mine": Player(network.actor)}, games=args.games))

@@ -298,14 +298,17 @@ def test_every_episode_begins_from_one_of_the_starts(game):
 
 
 def test_an_episode_from_a_start_earns_only_what_is_left():
-    position = wander("klondike", 2, 30, reward="vegas", draw=1)[0]
-    env = make("klondike", starts=[position], reward="vegas", draw=1)
-    _, info = env.reset()
-    total = 0
-    while not info["end"]:
-        _, reward, *_, info = env.step(info["action_mask"].argmax())
-        total += reward
-    assert total == 5 * (info["foundation"] - position.foundation) > 0
+    rules = {"reward": "vegas", "draw": 1}
+    env, totals = make("klondike", starts=some(steps=30, **rules), **rules), []
+    for seed in range(8):
+        _, info = env.reset(seed=seed)
+        at_start, total = info["foundation"], 0
+        while not info["end"]:
+            _, reward, *_, info = env.step(info["action_mask"].argmax())
+            total += reward
+        assert total == 5 * (info["foundation"] - at_start)  # the stake was paid before the start
+        totals.append(total)
+    assert max(totals) > 0
 
 
 @pytest.mark.parametrize("new_env", [make, vector, PatienceVecEnv])

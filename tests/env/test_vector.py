@@ -8,7 +8,7 @@ from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from helpers import GAMES, env_id, make, shuffled
+from helpers import GAMES, env_id, make, shuffled, wander
 from kabale_env.sb3 import PatienceVecEnv
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -19,15 +19,20 @@ def mostly_legal(masks, rng):
     return (rng.random(masks.shape) * (masks + 0.05)).argmax(axis=1)
 
 
+def options_with(game, source):
+    """For short games that begin from shuffles, from given deals or from given positions."""
+    sources = {
+        "deals": [shuffled(n) for n in range(4)],
+        "starts": [wander(game, n, n, stall_limit=6)[0] for n in range(4)],
+    }
+    return {"stall_limit": 6} | ({source: sources[source]} if source else {})
+
+
 @pytest.mark.parametrize("game", GAMES)
 @pytest.mark.parametrize("mode", list(AutoresetMode))
-@pytest.mark.parametrize(
-    "options",
-    [{"threads": 1}, {"threads": 3, "deals": [shuffled(n) for n in range(4)]}],
-    ids=["1", "3"],
-)
-def test_the_native_vector_env_matches_the_synchronous_one(game, mode, options):
-    options = options | {"stall_limit": 6}
+@pytest.mark.parametrize(("threads", "source"), [(1, None), (3, "deals"), (2, "starts")])
+def test_the_native_vector_env_matches_the_synchronous_one(game, mode, threads, source):
+    options = options_with(game, source) | {"threads": threads}
     native = gym.make_vec(env_id(game), SIZE, autoreset_mode=mode, **options)
     del options["threads"]
     plain = gym.make_vec(env_id(game), SIZE, "sync", {"autoreset_mode": mode}, **options)
@@ -111,9 +116,11 @@ def test_sb3_check_env(game):
 
 
 @pytest.mark.parametrize("game", GAMES)
-def test_the_native_vec_env_matches_the_dummy_one(game):
-    native = PatienceVecEnv(game, SIZE, stall_limit=6)
-    plain = DummyVecEnv([lambda: make(game, stall_limit=6)] * SIZE)
+@pytest.mark.parametrize("source", [None, "starts"])
+def test_the_native_vec_env_matches_the_dummy_one(game, source):
+    options = options_with(game, source)
+    native = PatienceVecEnv(game, SIZE, **options)
+    plain = DummyVecEnv([lambda: make(game, **options)] * SIZE)
     for env in (native, plain):
         env.seed(11)
         env.set_options([{"deal": shuffled(0)}, *[{}] * (SIZE - 1)])
