@@ -298,13 +298,13 @@ def test_every_episode_begins_from_one_of_the_starts(game):
 
 
 def test_an_episode_from_a_start_earns_only_what_is_left():
-    rules = {"reward": "vegas", "draw": 1}
+    rules, rng = {"reward": "vegas", "draw": 1}, np.random.default_rng(0)
     env, totals = make("klondike", starts=some(steps=30, **rules), **rules), []
     for seed in range(8):
         _, info = env.reset(seed=seed)
         at_start, total = info["foundation"], 0
         while not info["end"]:
-            _, reward, *_, info = env.step(info["action_mask"].argmax())
+            _, reward, *_, info = env.step(any_legal(info["action_mask"][None], rng)[0])
             total += reward
         assert total == 5 * (info["foundation"] - at_start)  # the stake was paid before the start
         totals.append(total)
