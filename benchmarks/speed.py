@@ -1,7 +1,7 @@
 """Measure the environments beside their peers: Klondike, random legal play.
 
-Needs the `speed` extra, Linux, and a machine with nothing else to do. Every figure includes the
-choice of a random legal action, the observation and the mask.
+Needs the `speed` extra, Linux, and a machine with nothing else to do. Every step includes the
+observation and the mask, and in an env also the choice of a random legal action.
 """
 
 import os
@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -20,10 +21,12 @@ import pyspiel
 from open_spiel.python.observation import make_observation
 
 from kabale_agents.core.random_agent import RandomAgent
+from kabale_env import Position, Positions
 
 KLONDIKE = "kabale_env:Klondike-v0"
 ROUNDS = 9
-Runner = Callable[[], int]  # plays for a moment and returns the number of steps
+POSITIONS = 4096
+Runner = Callable[[], int]  # plays for a moment and returns the number of steps or samples
 
 FIRST_STEP = f"""
 import time
@@ -91,6 +94,38 @@ def vector(games: int, threads: int) -> Runner:
     return run
 
 
+def repeated(work: Callable[[], object], times: int, each: int = 1) -> Runner:
+    def run() -> int:
+        for _ in range(times):
+            work()
+        return times * each
+
+    return run
+
+
+def compare_positions() -> None:
+    """`Positions` against the single `Position`, on games that are 30 random steps old."""
+    env, player = gym.make_vec(KLONDIKE, POSITIONS), RandomAgent("klondike")
+    seen, info = env.reset(seed=0)
+    for _ in range(30):
+        seen, *_, info = env.step(player.act_batch(seen, info["action_mask"]))
+    many, parents = env.snapshot(), np.random.default_rng(0).integers(POSITIONS, size=POSITIONS)
+    actions = player.act_batch(seen, many.masks)[parents]
+    one, action = many[parents[0]], int(actions[0])
+    compare(
+        "Positions against Position, copy and step",
+        repeated(lambda: many[parents].step(actions), 200, POSITIONS),
+        repeated(lambda: one.copy().step(action), 5000),
+    )
+    for count in (64, 1):
+        sample = partial(Positions.sample, "klondike", seen[: POSITIONS // count], count, seed=0)
+        compare(
+            f"Positions against Position, samples with count={count}",
+            repeated(sample, 50, POSITIONS),
+            repeated(lambda: Position.sample("klondike", seen[0], seed=0), 1000),
+        )
+
+
 def compare(title: str, ours: Runner, peer: Runner) -> None:
     """Take turns, so that both meet the same noise, and report the medians."""
     rates: tuple[list[float], list[float]] = ([], [])
@@ -99,7 +134,7 @@ def compare(title: str, ours: Runner, peer: Runner) -> None:
             began = time.perf_counter()
             found.append(runner() / (time.perf_counter() - began))
     first, second = (statistics.median(found[1:]) for found in rates)
-    print(f"{title}: {first:,.0f} against {second:,.0f} steps a second, {first / second:.2f}x")
+    print(f"{title}: {first:,.0f} against {second:,.0f} a second, {first / second:.2f}x")
 
 
 def first_step(cache: str) -> float:
@@ -112,11 +147,12 @@ def main() -> None:
     vector(65_536, 1)()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"65,536 games side by side: {peak:.0f} MB for the whole process")
-    compare("two threads against one, 16,384 games", vector(16_384, 2), vector(16_384, 1))
+    compare("steps on two threads against one, 16,384 games", vector(16_384, 2), vector(16_384, 1))
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    compare("1,024 games against OpenSpiel", vector(1024, 1), open_spiel())
+    compare("steps of 1,024 games against OpenSpiel", vector(1024, 1), open_spiel())
     cart_pole = single("CartPole-v1", lambda _: random.getrandbits(1))
-    compare("gym.make against CartPole-v1", single(KLONDIKE, any_legal), cart_pole)
+    compare("steps of gym.make against CartPole-v1", single(KLONDIKE, any_legal), cart_pole)
+    compare_positions()
     with tempfile.TemporaryDirectory() as cache:
         print(f"import to first step, first ever: {first_step(cache):.1f} s")
         later = statistics.median(first_step(cache) for _ in range(5))

@@ -185,22 +185,11 @@ class Position:
 
 
 def rules_shown(game: Game, seen: Array) -> dict[str, Any]:
-    """The draw count and the pass limit, which all these observation records must share."""
-    numbers, (low, high) = _as_rows(seen), game.observation_bounds
-    _require_possible(
-        game,
-        ((low <= numbers) & (numbers <= high)).all(axis=1)
-        & (seen["passes_begun"] >= 1)
-        & (seen["fan_size"] >= (seen["waste_size"] > 0))
-        & (seen["foundation_high"] >= seen["foundation"].sum(axis=1)),
-    )
-    left = seen["passes_left"].astype(int)
-    shown = {"draw": seen["draw"], "passes": np.where(left < 0, 0, left + seen["passes_begun"])}
-    for name, values in shown.items():
-        if (values != values[0]).any():
-            other = (values != values[0]).argmax()
-            raise ValueError(f"cannot mix rules: observations 0 and {other} differ in {name}")
-    return {"draw": int(shown["draw"][0]), "passes": int(shown["passes"][0]) or None}
+    """The draw count and the pass limit of the first of these observation records."""
+    draw, left, begun = (int(seen[name][0]) for name in ("draw", "passes_left", "passes_begun"))
+    if draw not in (1, 3) or begun < 1:
+        raise _impossible(game, seen, 0)
+    return {"draw": draw, "passes": None if left < 0 else left + begun}
 
 
 def sampled_states(
@@ -209,22 +198,17 @@ def sampled_states(
     """`count` states for each observation record, with the unseen cards placed at random."""
     states, echoes = options.new_states(game).repeat(len(seen) * count), np.empty_like(seen)
     refused = kernels.sample_many(states, seen, seed_word(seed), keyed, echoes)
-    _require_possible(game, np.arange(len(seen)) != refused)
-    _require_possible(game, (_as_rows(echoes) == _as_rows(seen)).all(axis=1))
+    if refused < 0 and echoes.tobytes() != seen.tobytes():
+        refused = int((echoes != seen).argmax())
+    if refused >= 0:
+        raise _impossible(game, seen, refused)
     states["deal"] = NO_CARD
     return states
 
 
-def _as_rows(records: Array) -> Array:
-    return records.view(np.int8).reshape(len(records), -1)
-
-
-def _require_possible(game: Game, is_possible: Array) -> None:
-    if not is_possible.all():
-        which = (
-            f"observation {is_possible.argmin()}" if len(is_possible) > 1 else "this observation"
-        )
-        raise ValueError(f"no game of {game.name} gives {which}")
+def _impossible(game: Game, seen: Array, index: int) -> ValueError:
+    which = f"observation {index}" if len(seen) > 1 else "this observation"
+    return ValueError(f"no game of {game.name} gives {which}")
 
 
 def info_of(

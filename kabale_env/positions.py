@@ -53,6 +53,11 @@ class Positions(ManyGames):
                 raise ValueError(f"{name}={options[name]!r}, but the observations have {value}")
         checked = Options.checked(found, options | shown)
         states = sampled_states(found, checked, seen, whole_number("count", count, 1), seed, True)
+        left = seen["passes_left"].astype(int)
+        passes = np.where(left < 0, 0, left + seen["passes_begun"])
+        for name, values in (("draw", seen["draw"]), ("passes", passes)):
+            if other := (values != values[0]).argmax():
+                raise ValueError(f"cannot mix rules: observations 0 and {other} differ in {name}")
         return cls.from_states(found.name, checked, states)
 
     @classmethod

@@ -35,5 +35,5 @@ class Rollout:
 
 
 if __name__ == "__main__":
-    games = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+    games = int(sys.argv[1]) if len(sys.argv) > 1 else 500
     print(benchmark("klondike", {"greedy": "greedy", "rollout": Rollout}, games=games))

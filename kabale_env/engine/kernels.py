@@ -10,6 +10,7 @@ from kabale_env.engine.flow import (
     write_mask,
 )
 from kabale_env.engine.observation import (
+    counters_are_sound,
     layout_key,
     observe,
     replace_cards,
@@ -77,7 +78,8 @@ def sample_many(states: Array, observations: Array, seed: int, keyed: bool, echo
         for sample in range(count):
             state = states[index * count + sample]
             generator = seeded(SAMPLING, seed, first + sample)
-            if not replace_cards(state, observations[index], generator):
+            is_rebuilt = replace_cards(state, observations[index], generator)
+            if not is_rebuilt or not counters_are_sound(state):
                 return index
             if sample == 0:
                 write_known(state, echoes[index], state.seen)

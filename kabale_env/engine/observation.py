@@ -14,6 +14,7 @@ from kabale_env.jit import Array, compiled, inlined
 from kabale_env.jit.instructions import copy_where, count_of, lowest_of
 
 BYTE_MAX = 127
+_WIDEST_FAN = 3
 _ONES = np.ones(CARDS, np.int8)
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
@@ -33,7 +34,7 @@ class Observation:
     pile_face_down: Array
     hand_size: int
     waste_size: int
-    fan_size: Annotated[int, "i1", 0, 3]
+    fan_size: Annotated[int, "i1", 0, _WIDEST_FAN]
     draw: Annotated[int, "i1", 0, 3]
     passes_left: Annotated[int, "i1", UNLIMITED, BYTE_MAX]
     passes_begun: Annotated[int, "i1", 0, BYTE_MAX]
@@ -119,6 +120,16 @@ def _sizes_are_sound(state: State, observation: Observation) -> bool:
         and (observation.draw == 1 or observation.draw == 3)
         and observation.passes_left >= UNLIMITED
         and observation.stall >= 0
+    )
+
+
+@compiled
+def counters_are_sound(state: State) -> bool:
+    """Whether the counters of a rebuilt state, which are copied unchecked, can occur in play."""
+    return (
+        state.passes_begun >= 1
+        and min(state.waste_size, 1) <= state.fan_size <= _WIDEST_FAN
+        and count_of(state.foundation) <= state.foundation_high <= CARDS
     )
 
 

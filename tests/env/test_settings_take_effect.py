@@ -63,9 +63,10 @@ def test_dict_observations_keep_scaled_values(style, key):
 
 
 @pytest.mark.parametrize("game", GAMES)
-@pytest.mark.parametrize("change", [1, -1, 0.5, 256])
+@pytest.mark.parametrize("change", [1, -1, 60, -60, 0.5, 256])
 def test_a_sample_shows_what_it_was_given_or_is_refused(game, change):
     real, refused = wander(game, 3, 20)[0].observation, 0
+    space = make(game).observation_space
     for entry in range(len(real)):
         observation = real.astype(float)
         observation[entry] += change
@@ -75,6 +76,7 @@ def test_a_sample_shows_what_it_was_given_or_is_refused(game, change):
             refused += 1
         else:
             np.testing.assert_array_equal(shown, observation)
+            assert shown in space
     assert refused > 250
 
 
