@@ -196,10 +196,9 @@ def sampled_states(
     game: Game, options: Options, seen: Array, count: int, seed: int | None, keyed: bool
 ) -> Array:
     """`count` states for each observation record, with the unseen cards placed at random."""
-    states, echoes = options.new_states(game).repeat(len(seen) * count), np.empty_like(seen)
-    refused = kernels.sample_many(states, seen, seed_word(seed), keyed, echoes)
-    if refused < 0 and echoes.tobytes() != seen.tobytes():
-        refused = int((echoes != seen).argmax())
+    states, echo = options.new_states(game).repeat(len(seen) * count), np.empty(1, seen.dtype)
+    numbers = seen.view(np.int8).reshape(len(seen), -1), echo.view(np.int8)
+    refused = kernels.sample_many(states, seen, seed_word(seed), keyed, echo, numbers)
     if refused >= 0:
         raise _impossible(game, seen, refused)
     states["deal"] = NO_CARD

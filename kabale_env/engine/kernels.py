@@ -65,13 +65,30 @@ def settle_again(states: Array) -> None:
         settle(states[0])
 
 
+@compiled
+def _differ(numbers: Array, others: Array) -> bool:
+    differ = False
+    for index in range(len(numbers)):
+        differ |= numbers[index] != others[index]
+    return differ
+
+
 @kernel
-def sample_many(states: Array, observations: Array, seed: int, keyed: bool, echoes: Array) -> int:
+def sample_many(
+    states: Array,
+    observations: Array,
+    seed: int,
+    keyed: bool,
+    echo: Array,
+    as_numbers: tuple[Array, Array],
+) -> int:
     """Rebuild as many states from each observation. Returns the first impossible one, or -1.
 
-    `echoes` gets what the rebuilt cards show, which for a possible observation is the same.
     `keyed` gives each observation shuffles of its own, so that their samples are independent.
+    `echo` is room for what the rebuilt cards show, which must be the observation again.
+    `as_numbers` holds flat views of the observations and the echo, to compare them.
     """
+    given, echoed = as_numbers
     count = len(states) // len(observations)
     for index in range(len(observations)):
         first = layout_key(observations[index]) if keyed else 0
@@ -82,7 +99,9 @@ def sample_many(states: Array, observations: Array, seed: int, keyed: bool, echo
             if not is_rebuilt or not counters_are_sound(state):
                 return index
             if sample == 0:
-                write_known(state, echoes[index], state.seen)
+                write_known(state, echo[0], state.seen)
+                if _differ(given[index], echoed):
+                    return index
             resume(state)
     return -1
 

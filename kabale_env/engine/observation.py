@@ -11,7 +11,7 @@ from kabale_env.engine.shuffle import Generator, shuffle
 from kabale_env.engine.state import PLAYING, UNLIMITED, State, opening_face_down
 from kabale_env.engine.stock import add_to_hand, waste_top
 from kabale_env.jit import Array, compiled, inlined
-from kabale_env.jit.instructions import copy_where, count_of, lowest_of
+from kabale_env.jit.instructions import bits_of, copy_where, count_of, lowest_of
 
 BYTE_MAX = 127
 _WIDEST_FAN = 3
@@ -102,8 +102,8 @@ def layout_key(observation: Observation) -> int:
 @compiled
 def _pile_start(observation: Observation, pile: int) -> int:
     start = 0
-    for earlier in range(pile):
-        start += observation.pile_size[earlier]
+    for other in range(len(observation.pile_size)):  # a fixed count is quicker than range(pile)
+        start += observation.pile_size[other] * (other < pile)
     return start
 
 
@@ -139,23 +139,32 @@ def _place_known_cards(state: State, observation: Observation) -> bool:
     stock_start = _pile_start(observation, len(state.pile_size))
     for place in range(CARDS):
         state.deal[place] = NO_CARD
-    for card in range(CARDS):
+    state.foundation = bits_of(observation.foundation)
+    in_piles = bits_of(observation.pile) & ~state.foundation
+    in_stock = bits_of(observation.stock_place) & ~(state.foundation | in_piles)
+    state.seen = in_piles | in_stock
+    while in_piles:
+        card, in_piles = lowest_of(in_piles), without_lowest(in_piles)
         pile, height = observation.pile[card] - 1, observation.height[card] - 1
-        stock_place = observation.stock_place[card] - 1
-        if observation.foundation[card]:
-            state.foundation |= only(card)
-            continue
-        if 0 <= pile < len(state.pile_size) and 0 <= height < observation.pile_size[pile]:
-            place = _pile_start(observation, pile) + height
-        elif 0 <= stock_place < observation.waste_size + observation.hand_size:
-            place = stock_start + stock_place
-        else:
-            continue
-        if state.deal[place] != NO_CARD:
+        if not (0 <= pile < len(state.pile_size) and 0 <= height < observation.pile_size[pile]):
             return False
-        state.deal[place] = card
-        state.seen |= only(card)
+        if not _place(state, card, _pile_start(observation, pile) + height):
+            return False
+    while in_stock:
+        card, in_stock = lowest_of(in_stock), without_lowest(in_stock)
+        place = observation.stock_place[card] - 1
+        if not 0 <= place < observation.waste_size + observation.hand_size:
+            return False
+        if not _place(state, card, stock_start + place):
+            return False
     return True
+
+
+@compiled
+def _place(state: State, card: int, place: int) -> bool:
+    was_free = state.deal[place] == NO_CARD
+    state.deal[place] = card
+    return bool(was_free)
 
 
 @compiled
