@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from kabale_agents.core.agent import BAD_OBSERVATION, BatchAgent, Notes, as_numbers
+from kabale_agents.core.agent import BatchAgent, Notes, as_numbers
 from kabale_agents.core.direct import DirectMoves
 from kabale_agents.core.traits import PRUNING
-from kabale_env.engine.flow import write_mask
-from kabale_env.engine.observation import BYTE_MAX, observe, recall
-from kabale_env.engine.shuffle import SAMPLING, seeded
+from kabale_env.engine.observation import BYTE_MAX
 from kabale_env.games.game import Game
-from kabale_env.jit import Array, kernel
+from kabale_env.jit import Array
 from kabale_env.options import Options
+from kabale_env.position import sampled_states
+from kabale_env.positions import Positions
 
 
 def as_trained(agent: BatchAgent, trained: Options, **adapter_settings: Any) -> BatchAgent:
@@ -42,21 +42,9 @@ def learns_to_stop(game: Game, trained: Options) -> bool:
 
 def view_under(game: Game, options: Options, observations: Array) -> tuple[Array, Array]:
     """The observation records and int8 masks that an env with these options would give instead."""
-    views = np.empty_like(observations)
-    masks = np.zeros((len(observations), game.actions), np.int8)
-    if not _write_views(options.new_states(game), observations, views, masks):
-        raise ValueError(BAD_OBSERVATION)
-    return views, masks
-
-
-@kernel
-def _write_views(states: Array, observations: Array, views: Array, masks: Array) -> bool:
-    for game in range(len(observations)):
-        if not recall(states[0], observations[game], seeded(SAMPLING, 0, 0)):
-            return False
-        observe(states[0], views[game])
-        write_mask(states[0], masks[game])
-    return True
+    states = sampled_states(game, options, observations, 1, 0, keyed=False)
+    positions = Positions.from_states(game.name, options, states)
+    return game.as_records(positions.observations), positions.masks.view(np.int8)
 
 
 class _NarrowerView(BatchAgent):

@@ -9,7 +9,6 @@ import numpy as np
 
 from kabale_agents.core.agent import GIVE_UP, BatchAgent, legal_action
 from kabale_env.batch import Batch
-from kabale_env.engine.state import PLAYING
 from kabale_env.episodes import ERROR, GAVE_UP, Episode, end_name
 from kabale_env.games.game import Game
 from kabale_env.jit import Array
@@ -97,30 +96,24 @@ def play_batch(
 ) -> list[Played]:
     """Play every deal to its end. A failure is raised, since no one game is to blame for it."""
     batch, playing = Batch(game, options, len(deals)), np.arange(len(deals))
-    shown = batch.begin(playing, deals)
+    observations, masks, *_ = batch.begin(playing, deals)
+    games, totals, history = batch.snapshot(), np.zeros(len(deals)), []
+    notes = [list[Note | None]() for _ in deals]
     agent.reset_batch(seeds)
-    totals, ends, lengths = np.zeros(len(deals)), *np.zeros((2, len(deals)), int)
-    history, notes = [], [list[Note | None]() for _ in deals]
     while len(playing):
-        chosen = agent.act_batch(shown.observations[playing], shown.masks[playing], playing)
+        history.append(actions := np.full(len(deals), GIVE_UP, np.int16))
+        actions[playing] = agent.act_batch(observations[playing], masks[playing], playing)
         if with_notes:
             for index, note in zip(playing.tolist(), agent.notes(), strict=True):
                 notes[index].append(note)
         on_step()
-        actions = np.zeros(len(deals), np.int16)
-        actions[playing] = chosen.clip(min=0)
-        history.append(actions)
-        batch.abandon(playing[chosen == GIVE_UP])
-        playing = playing[chosen != GIVE_UP]
-        shown = batch.step(actions)
-        totals += shown.rewards
-        lengths[playing] += 1
-        ends[playing] = shown.end[playing]
-        playing = playing[ends[playing] == PLAYING]
-    columns = (ends, shown.foundation, shown.face_down, totals, lengths)
+        observations, rewards, is_over, _, info = games.step(actions)
+        masks, totals = info["action_mask"], totals + rewards
+        playing = np.flatnonzero((actions != GIVE_UP) & ~is_over)
+    columns = (info["end"], info["foundation"], info["face_down"], totals)
     return [
-        Played(end_name(end), foundation, face_down, total, steps[:length].tolist(), said)
-        for steps, said, end, foundation, face_down, total, length in zip(
+        Played(end_name(end), foundation, face_down, total, steps[steps != GIVE_UP].tolist(), said)
+        for steps, said, end, foundation, face_down, total in zip(
             np.transpose(history), notes, *(column.tolist() for column in columns), strict=True
         )
     ]

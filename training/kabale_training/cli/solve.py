@@ -14,7 +14,7 @@ from kabale_training.chunks.items import Deals
 from kabale_training.chunks.running import Run
 from kabale_training.cli import flags
 from kabale_training.cli.output import show_position
-from kabale_training.scoring.solving import Outputs, SolveTask, solve_deals
+from kabale_training.scoring.solving import SolveTask, solve_deals
 
 
 def solve(
@@ -49,7 +49,7 @@ def solve(
         print(*lines, sep="\n")
         return
     game, options = rules_of(game, draw, passes)
-    check_outputs(outputs := Outputs(json_file, episodes, winnable), deals)
+    check_outputs(outputs := (json_file, episodes, winnable), deals)
     task = SolveTask(game, options, checked_seconds(seconds), memory, episodes is not None)
     with Run(jobs, ray, resume) as run:
         for line in solve_deals(run, task, Deals(games, deals, seed), outputs):

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -54,16 +55,10 @@ def _verdict(results: list[dict[str, Any]], outcomes: Sequence[Outcomes]) -> str
 def _samples(journal: Journal, task: int) -> Iterator[dict[str, Any]]:
     """An agent's first wins, and its first losses of winnable deals, numbered by their deals."""
     wanted = {True: SAMPLES, False: SAMPLES}
-    losses: list[dict[str, Any]] = []
-    for chunk in journal.results(task):
-        losses += chunk.get("losses", [])
-        if not chunk.get("losses"):
-            return
-        for index, line in zip(chunk["kept"], chunk["episodes"], strict=True):
-            loss = losses[index] if index < len(losses) else {"verdict": "unknown"}
-            is_won = loss["verdict"] == "won"
-            if wanted[is_won] and (
-                is_won or loss["verdict"] in ("lost by a move", "still winnable")
-            ):
-                wanted[is_won] -= 1
-                yield game_data(index, Episode.from_record(json.loads(line)), loss)
+    losses = list(journal.entries(task, "losses"))
+    kept = zip(journal.entries(task, "kept"), journal.entries(task, "episodes"), strict=True)
+    for index, line in takewhile(lambda pair: pair[0] < len(losses), kept):
+        is_won = (verdict := losses[index]["verdict"]) == "won"
+        if wanted[is_won] and verdict in ("won", "lost by a move", "still winnable"):
+            wanted[is_won] -= 1
+            yield game_data(index, Episode.from_record(json.loads(line)), losses[index])

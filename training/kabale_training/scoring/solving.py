@@ -3,10 +3,10 @@
 import functools
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from kabale_agents import solve
 from kabale_agents.core.traits import Code
@@ -56,16 +56,12 @@ class SolveTask(Task):
         return {"results": results, "episodes": episodes}
 
 
-class Outputs(NamedTuple):
-    json: Path | None
-    episodes: Path | None
-    winnable: Path | None
-
-
-def solve_deals(run: Run, task: SolveTask, deals: Deals, outputs: Outputs) -> Iterator[str]:
+def solve_deals(
+    run: Run, task: SolveTask, deals: Deals, outputs: Sequence[Path | None]
+) -> Iterator[str]:
     """Write the files, and give the lines to print. After Ctrl-C they hold the finished deals."""
     run.on_deals(vars(task), next(filter(None, outputs), None), deals)
-    is_complete = True
+    (json_file, episodes, winnable), is_complete = outputs, True
     try:
         run.finish([task])
     except KeyboardInterrupt:
@@ -73,14 +69,14 @@ def solve_deals(run: Run, task: SolveTask, deals: Deals, outputs: Outputs) -> It
     results = functools.partial(run.journal.entries, 0, "results")
     counts = Counter(result["verdict"] for result in results())
     ceiling = ceiling_of([counts[verdict] for verdict in VERDICTS])
-    if outputs.json:
+    if json_file:
         header = header_of(task.game, task.options) | {"knows": "all", "seconds": task.seconds}
         header |= run.items.about | ceiling | {"complete": is_complete}
-        _write_json(outputs.json, header, results())
-    if outputs.episodes:
-        write_lines(outputs.episodes, run.journal.entries(0, "episodes"))
-    if outputs.winnable:
-        write_lines(outputs.winnable, (r["deal"] for r in results() if r["verdict"] == "winnable"))
+        _write_json(json_file, header, results())
+    if episodes:
+        write_lines(episodes, run.journal.entries(0, "episodes"))
+    if winnable:
+        write_lines(winnable, (r["deal"] for r in results() if r["verdict"] == "winnable"))
 
     rules = rules_in_words(task.game, task.options)
     yield f"{rules}; every card known; up to {task.seconds:g} s a deal"
