@@ -40,21 +40,13 @@ class Position:
         if np.ndim(observation) != 1:
             raise ValueError(f"expected one observation, not the shape {np.shape(observation)}")
         seen = rules.as_records(observation)
-        left, begun = int(seen["passes_left"][0]), int(seen["passes_begun"][0])
-        shown = {"draw": int(seen["draw"][0]), "passes": None if left < 0 else left + begun}
-        if not _counters_are_sound(rules, seen):
-            raise ValueError(f"no game of {rules.name} gives this observation")
+        shown = rules_shown(rules, seen)
         for name, value in shown.items():
             if options.get(name, value) != value:
                 message = f"{name}={options[name]!r} is not used: the observation has {value}"
                 warnings.warn(message, stacklevel=2)
         checked = Options.checked(rules, options | shown)
-        states, echo = checked.new_states(rules), np.empty_like(seen)
-        if not kernels.recall_one(states, seen, seed_word(seed), echo) or (
-            echo.tobytes() != seen.tobytes()
-        ):
-            raise ValueError(f"no game of {rules.name} gives this observation")
-        states["deal"] = NO_CARD
+        states = sampled_states(rules, checked, seen, 1, seed, keyed=False)
         return cls.from_states(rules.name, checked, states)
 
     @classmethod
@@ -192,14 +184,30 @@ class Position:
         return self.game.describe(self.table(), action)
 
 
-def _counters_are_sound(game: Game, records: Array) -> bool:
-    numbers, (low, high), seen = records.view(np.int8), game.observation_bounds, records[0]
-    return bool(
-        ((low <= numbers) & (numbers <= high)).all()
-        and seen["passes_begun"] >= 1
-        and seen["fan_size"] >= (seen["waste_size"] > 0)
-        and seen["foundation_high"] >= seen["foundation"].sum()
-    )
+def rules_shown(game: Game, seen: Array) -> dict[str, Any]:
+    """The draw count and the pass limit of the first of these observation records."""
+    draw, left, begun = (int(seen[name][0]) for name in ("draw", "passes_left", "passes_begun"))
+    if draw not in (1, 3) or begun < 1:
+        raise _impossible(game, seen, 0)
+    return {"draw": draw, "passes": None if left < 0 else left + begun}
+
+
+def sampled_states(
+    game: Game, options: Options, seen: Array, count: int, seed: int | None, keyed: bool
+) -> Array:
+    """`count` states for each observation record, with the unseen cards placed at random."""
+    states, echo = options.new_states(game).repeat(len(seen) * count), np.empty(1, seen.dtype)
+    numbers = seen.view(np.int8).reshape(len(seen), -1), echo.view(np.int8)
+    refused = kernels.sample_many(states, seen, seed_word(seed), keyed, echo, numbers)
+    if refused >= 0:
+        raise _impossible(game, seen, refused)
+    states["deal"] = NO_CARD
+    return states
+
+
+def _impossible(game: Game, seen: Array, index: int) -> ValueError:
+    which = f"observation {index}" if len(seen) > 1 else "this observation"
+    return ValueError(f"no game of {game.name} gives {which}")
 
 
 def info_of(
