@@ -16,6 +16,10 @@ class AgentError(ValueError):
     """An agent could not be made. Its traceback is the exception's note."""
 
 
+class StopRunError(RuntimeError):
+    """No game can be played for now, so the run stops, and `--resume` finishes it later."""
+
+
 def is_ours(filename: str) -> bool:
     return filename.startswith("<frozen") or not _OUR_PACKAGES.isdisjoint(Path(filename).parts)
 
