@@ -28,11 +28,14 @@ def from_text(game: str, text: str, *, draw: int | None = None) -> Array:
 
     `draw` is for a text that does not say, and is 3 by default. A fault names its line.
     """
+    return typed_position(game, text, draw=draw).observation
+
+
+def typed_position(game: str, text: str, *, draw: int | None = None, seed: int = 0) -> Position:
+    """The position that `from_text` reads, with its unknown cards shuffled by `seed`."""
     rules = find_game(game)
     reader = _Reader(rules, dict(_labelled(rules, _content(rules, text))))
-    observation = reader.observation(draw)
-    Position.sample(rules.name, observation, 0)  # for whatever no single line is to blame
-    return observation
+    return Position.sample(rules.name, reader.observation(draw), seed)
 
 
 def _content(game: Game, text: str) -> Lines:

@@ -1,0 +1,94 @@
+"""A language model's reply as plain text: no thinking, no markup, and cards by their names."""
+
+import html
+import json
+import re
+import unicodedata
+from typing import Any
+
+from kabale_env.engine.card_names import CARD_BY_NAME, CARD_NAMES, RANK_LETTERS
+
+BOX = "⟦"  # stands where a box, an answer tag or a JSON answer began
+
+_THOUGHT = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|analysis|scratchpad|reflection)"
+_OPENS = rf"[<\[◁]{_THOUGHT}[>▷]|\[think\]|<\|begin_of_thought\|>|<\|channel\|>analysis"
+_CLOSES = rf"[<\[◁]/{_THOUGHT}[>\]▷]|<\|end_of_thought\|>|<\|channel\|>final|assistantfinal"
+_THINKING_TAG = re.compile(f"(?P<opens>{_OPENS})|{_CLOSES}", re.IGNORECASE)
+
+_ANSWER_NAME = r"(?:(?:final|best|chosen|selected|my)[ _-]?)?(?:move|answer|action|choice)"
+_ANSWER_KEY = re.compile(f"{_ANSWER_NAME}|arguments|response|result", re.IGNORECASE)
+_JSON_OBJECT = re.compile(r'\{\s*"')
+_JSON = json.JSONDecoder(object_pairs_hook=tuple, strict=False)  # pairs keep a doubled key
+
+_RANK_WORDS = "ACE TWO THREE FOUR FIVE SIX SEVEN EIGHT NINE TEN JACK QUEEN KING"
+_RANKS = dict(zip(_RANK_WORDS.split(), RANK_LETTERS, strict=True))
+_CARD = re.compile(
+    rf"\b({'|'.join(_RANKS)}|10|[2-9TJQKA])"
+    r"(?:(?: OF)? ?(CLUB|DIAMOND|HEART|SPADE)S?\b|([CDHS])\b| ?([♣♦♥♠♧♢♡♤]))"
+)
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"~~.*?~~|<(S|DEL)>.*?</\1>", " "),  # struck out
+        (rf"\\+(?:BOXED|FBOX)|\x08OXED|<\|BEGIN_OF_BOX\|>|<{_ANSWER_NAME.upper()}>", f" {BOX} "),
+        (rf"</{_ANSWER_NAME.upper()}>|<BR ?/?>|</P>|\r\n?|```\w*$|```\w*\n", "\n"),
+        (r"\\+(?:\w*RIGHTARROW|TO|\w*MAPSTO|IMPLIES|RARR)(?![A-Z])", "→"),
+        (r"<\|\w+\|>|</?[A-Z_]+>(?<!<[TJQKA][CDHS]>)", " "),  # tokens and tags, but no <KH>
+        (r"(?:[-=–—]+ ?>|[→⟶➔➜➝➞➡⇒⟹⇨↦⮕])+", " → "),
+        (r"\\+(CLUB|DIAMOND|HEART|SPADE)SUIT", r" \1 "),
+        (r"\\+(?:BEGIN|END|COLOR|TEXTCOLOR)\{\w+\*?\}|\\+(?:[A-Z]+|[,;:! ])", " "),
+        (r"[\ufe0e\ufe0f\ufeff\u200b-\u200f\u2060]|(?<=\w)['’](?=\w)", ""),
+        (r"""[*_`$\\{}\[\]<>"'“”‘’«»#~|&]""", " "),
+        (r"[^\S\n]+", " "),
+    )
+]
+
+
+def without_thinking(reply: str) -> str | None:
+    """None if the thinking never ends. With no opening tag, it began where the reply did."""
+    kept, start, is_thinking = "", 0, False
+    for tag in _THINKING_TAG.finditer(reply):
+        if not is_thinking:
+            kept = f"{kept}{reply[start : tag.start()]}\n" if tag["opens"] else ""
+        start, is_thinking = tag.end(), bool(tag["opens"])
+    return None if is_thinking else kept + reply[start:]
+
+
+def plain(text: str) -> str:
+    """In upper case, with `→` for every arrow and `BOX` before each marked answer."""
+    text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), _unpacked(text))
+    text = unicodedata.normalize("NFKC", html.unescape(text)).upper()
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    return _CARD.sub(_card_name, text).strip()
+
+
+def _card_name(card: re.Match[str]) -> str:
+    rank, *suits = filter(None, card.groups())
+    return CARD_NAMES[CARD_BY_NAME[_RANKS.get(rank, rank) + suits[0][0]]]
+
+
+def _unpacked(text: str) -> str:
+    """Each JSON object gives way to its answer fields. Its other fields are reasoning."""
+    parts, end = [], 0
+    for brace in _JSON_OBJECT.finditer(text):
+        if brace.start() >= end:
+            try:
+                fields, after = _JSON.raw_decode(text, brace.start())
+                parts += [text[end : brace.start()], _answers_in(fields)]
+                end = after
+            except (ValueError, RecursionError):
+                continue  # it is read as prose
+    return "".join(parts) + text[end:]
+
+
+def _answers_in(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    if not isinstance(value, tuple):
+        return str(value)
+    fields = {key.lower(): inner for key, inner in value}
+    if "to" in fields:
+        return f"{BOX} {fields.get('card', fields.get('from'))} → {fields['to']}\n"
+    answers = (inner for key, inner in value if _ANSWER_KEY.fullmatch(key))
+    return "".join(f"{BOX} {_answers_in(inner)}\n" for inner in answers)
