@@ -1,6 +1,5 @@
 """Wrappers for the single environments."""
 
-import string
 from typing import Any, SupportsFloat, cast
 
 import gymnasium as gym
@@ -8,11 +7,11 @@ import numpy as np
 
 from kabale_env.env import PatienceEnv
 from kabale_env.episodes import HAS_ILLEGAL, Episode
-from kabale_env.games import action_name, find_game, parse_action
+from kabale_env.games import find_game
 from kabale_env.games.game import QuickKeys
 from kabale_env.jit import Array
 from kabale_env.support.checks import whole_number
-from kabale_env.text import prompt_for
+from kabale_env.text.game import TextGame
 
 __all__ = ["DictObservation", "QuickPiles", "RecordEpisodes", "TextGame"]
 
@@ -132,42 +131,3 @@ class QuickPiles(gym.Wrapper[Array, int, Array, int], gym.utils.RecordConstructo
         observation, reward, terminated, truncated, info = self.env.step(meant)
         info = info | {"action_mask": self.action_masks().astype(np.int8)}
         return observation, reward, terminated, truncated, info
-
-
-class TextGame(gym.Wrapper[Any, Any, Array, int], gym.utils.RecordConstructorArgs):
-    """Observations are text: the rules in brief, the position, and the legal moves.
-
-    An action is a move's name, such as `9H→TS`. Any other text does what a masked action does.
-    `info["moves"]` lists the legal names.
-    """
-
-    def __init__(self, env: gym.Env[Array, int]) -> None:
-        gym.utils.RecordConstructorArgs.__init__(self)
-        super().__init__(env)
-        self._patience = cast(PatienceEnv, env.unwrapped)
-        signs = string.printable + "→"
-        self.observation_space = gym.spaces.Text(4096, charset=signs)
-        self.action_space = gym.spaces.Text(32, charset=signs)
-
-    def _in_words(self, observation: Array, info: Info) -> tuple[str, Info]:
-        game, mask = self._patience.game.name, info["action_mask"]
-        moves = tuple(action_name(game, action) for action in np.flatnonzero(mask).tolist())
-        text = prompt_for(game, observation, mask, self._patience.position.options)
-        return text, info | {"moves": moves}
-
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[str, Info]:
-        return self._in_words(*self.env.reset(seed=seed, options=options))
-
-    def step(self, action: str) -> tuple[str, SupportsFloat, bool, bool, Info]:
-        if not isinstance(action, str):
-            raise ValueError(f"a TextGame action is a move's name, not {action!r}")
-        position = self._patience.position
-        try:
-            meant = parse_action(position.game.name, action)
-        except ValueError:
-            if position.options.illegal == "raise":
-                raise
-            meant = int(position.mask.argmin())
-        observation, reward, terminated, truncated, info = self.env.step(meant)
-        text, info = self._in_words(observation, info)
-        return text, reward, terminated, truncated, info
