@@ -29,17 +29,22 @@ _CARD = re.compile(
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (r"~~.*?~~|<(S|DEL)>.*?</\1>", " "),  # struck out
+        (r"(\W)\1{3,}", r"\1\1\1"),  # a long run of one sign would slow the patterns below
+        (r"~~.{1,80}?~~|<(S|DEL)>.{0,80}?</\1>", " "),  # struck out
+        (r"[❌✗✘🚫]", " (WRONG) "),
+        (r"\rIGHTARROW", "→"),  # JSON takes the \r of LaTeX's arrow for an escape
         (rf"\\+(?:BOXED|FBOX)|\x08OXED|<\|BEGIN_OF_BOX\|>|<{_ANSWER_NAME.upper()}>", f" {BOX} "),
         (rf"</{_ANSWER_NAME.upper()}>|<BR ?/?>|</P>|\r\n?|```\w*$|```\w*\n", "\n"),
         (r"\\+(?:\w*RIGHTARROW|TO|\w*MAPSTO|IMPLIES|RARR)(?![A-Z])", "→"),
         (r"<\|\w+\|>|</?[A-Z_]+>(?<!<[TJQKA][CDHS]>)", " "),  # tokens and tags, but no <KH>
-        (r"(?:[-=–—]+ ?>|[→⟶➔➜➝➞➡⇒⟹⇨↦⮕])+", " → "),
+        (r"(?:[-=–—]{1,3} ?>|[→⟶➔➜➝➞➡⇒⟹⇨↦⮕])+", " → "),
         (r"\\+(CLUB|DIAMOND|HEART|SPADE)SUIT", r" \1 "),
         (r"\\+(?:BEGIN|END|COLOR|TEXTCOLOR)\{\w+\*?\}|\\+(?:[A-Z]+|[,;:! ])", " "),
         (r"[\ufe0e\ufe0f\ufeff\u200b-\u200f\u2060]|(?<=\w)['’](?=\w)", ""),
         (r"""[*_`$\\{}\[\]<>"'“”‘’«»#~|&]""", " "),
         (r"[^\S\n]+", " "),
+        (r" ?:\s*", ": "),  # what a colon leads to belongs to its sentence, also on the next line
+        (rf"\b(PLAY|CHOOSE|PICK|AVOID|REJECT|NOT|THAN|IS|BE)\s+{BOX}", rf"\1 {BOX}"),
     )
 ]
 

@@ -24,10 +24,16 @@ FAULTS = CUT_OFF, MISSING, UNREADABLE, AMBIGUOUS, ILLEGAL = (
     "illegal",
 )
 Words = tuple[str, ...]  # of a move, such as ("9H", "TS")
+_NEAR = 300  # characters around a label that are searched, so that reading takes linear time
 
 
 def _any_of(phrases: str) -> str:
+    """Spaces part the phrases, and `_` stands for a space within one."""
     return rf"\b(?:{'|'.join(phrases.split()).replace('_', ' ')})\b"
+
+
+def _pattern(phrases: str) -> re.Pattern[str]:
+    return re.compile(_any_of(phrases))
 
 
 # The words that may stand before a label, or between a label and its move.
@@ -40,7 +46,7 @@ _NOUN = _any_of("MOVE ANSWER CHOICE ACTION DECISION")
 _MARK = re.compile(
     rf"{BOX}|{_NOUN}(?: IS| WILL BE)? ?[:=]|(?<=FINAL ){_NOUN} IS\b|{_NOUN} ?$", re.MULTILINE
 )
-_FINAL = re.compile(_any_of("FINAL CORRECTED REVISED"))
+_FINAL = _pattern("FINAL CORRECTED REVISED")
 _BEFORE_LABEL = re.compile(rf"(?:{_AFFIRMING}|NEXT|[\W\d])*")
 
 _CARD = r"\b[2-9TJQKA][CDHS]\b"
@@ -63,44 +69,45 @@ _AFTER_MOVE = re.compile(
 )
 
 _SENTENCE_END = re.compile(r"\n|[.!?](?!\w)")
-_CLAUSE_END = re.compile(r"[,;:(–—]| - |\bSO\b")
-_SUPPOSING = re.compile(
-    _any_of(
-        r"IF UNLESS OTHERWISE ALTERNATIVE\w* EITHER MAYBE PERHAPS SUPPOSE EXAMPLE FORMAT OPTION "
-        r"CANDIDATE THEN LATER AFTERWARDS? AFTER_(?:THAT|THIS) FOLLOWED PREVIOUS\w* EARLIER"
-    )
+_CLAUSE_END = re.compile(r"[,;:(–—]| - ")
+
+# Words before a label or box that make it no answer.
+_SUPPOSING = _pattern(
+    r"IF UNLESS OTHERWISE ALTERNATIVE\w* EITHER MAYBE PERHAPS SUPPOSE EXAMPLE FORMAT PREVIOUS\w* "
+    r"(?:OPTION|CANDIDATE)(?:S(?=:)|_\w) EARLIER THEN LATER AFTERWARDS? FOLLOWED "
+    r"AFTER_(?:THAT|THIS)"
 )
 _DENYING = _any_of(r"NOT NEVER DONT WONT CANT CANNOT WOULDNT AVOID\w* REJECT\w* THAN INSTEAD_OF")
-_DISMISSED = re.compile(rf"(?:(?<!WHY ){_DENYING}|\bOVER\b|\bUNLIKE\b)(?: \w+){{0,2}} $")
+
+# Words after an answer that put it in doubt.
 _SECOND_THOUGHT = re.compile(
-    r"^\W*(?:WAIT|NO(?! (?!WAIT|I\b)\w)|NOPE|HM+|OH|BUT|HOWEVER|OR|HOLD ON|EDIT)\b|"
+    r"^\W*(?:WAIT|NO(?! (?!WAIT|I\b)\w)|NOPE|HM+|OH|BUT|HOWEVER|OR|HOLD ON|EDIT|UPDATE)\b|"
     + _any_of(
         r"ACTUALLY INSTEAD(?!_OF) CORRECTION OOPS SORRY SECOND_THOUGHTS? ON_REFLECTION THEN_AGAIN "
-        r"SCRATCH_THAT NEVER_MIND MY_MIND RECONSIDER\w* RETHINK I_MEANT? ALTERNATIVELY "
-        r"TAKE_(?:THAT|IT)_BACK DISREGARD IGNORE_TH\w+ WOULD_BE_BETTER BETTER_(?:MOVE|IDEA|YET)"
+        r"SCRATCH_THAT NEVER_MIND CHANG\w+_MY RECONSIDER\w* RETHINK I_MEANT? ALTERNATIVELY "
+        r"TAKE_(?:THAT|IT)_BACK DISREGARD IGNORE_TH\w+ WOULD_BE_BETTER BETTER_(?:MOVE|IDEA|YET) "
+        r"(?<!THIS_)(?<!THAT_)(?<!\bIT_)(?:IS|SEEMS|LOOKS)_(?:BETTER|STRONGER)(?=\W*$)"
     )
 )
-_CONDEMNING = re.compile(
-    _any_of(
-        r"BAD WEAK\w* POOR WRONG WORSE WORST MISTAKE BLUNDER ILLEGAL INVALID USELESS REJECT\w* "
-        r"TEMPTING MAYBE PERHAPS UNSURE (?:NOT|ISNT)_(?:A_)?(?:LEGAL|VALID|GOOD|BEST|SURE|THIS) "
-        r"(?:NOT|DONT|WONT|WOULDNT|CANT|CANNOT)_(?:PLAY|CHOOSE|DO)"
-    )
+_CONDEMNING = _pattern(
+    r"BAD WEAK\w* POOR WRONG WORSE WORST MISTAKE BLUNDER ILLEGAL INVALID USELESS REJECT\w* "
+    r"TEMPTING MAYBE PERHAPS UNSURE (?:NOT|ISNT)_(?:A_)?(?:LEGAL|VALID|GOOD|BEST|SURE|THIS) "
+    r"(?:NOT|DONT|WONT|WOULDNT|CANT|CANNOT)_(?:PLAY|CHOOSE|DO)"
 )
-_LIST_GOES_ON = re.compile(rf"(?:[\W\d]|AND\b|{_CARD})*(?:{_CARD}|\bTURN)\W*")
-_BETTER_ONE = re.compile(
-    r"(?<!THIS )(?<!THAT )(?<!\bIT )\b(?:IS|SEEMS|LOOKS) (?:BETTER|STRONGER)\W*$"
+_PREFERRING = _pattern(
+    rf"BETTER BEST STRONGER PREFER\w* CHOOSE PICK GO_WITH FINAL FIRST BEFORE REALLY AFTER_{_CARD} "
+    r"(?<!NEXT_)(?<!UP_)(?:MOVE|ANSWER)(?=:)"
 )
-_PREFERRING = re.compile(_any_of(r"BETTER BEST STRONGER PREFER\w* CHOOSE PICK GO_WITH FINAL"))
-_PLANNING = re.compile(
-    _any_of(
-        r"THEN NEXT LATER AFTER\w* FOLLOW\w* (?:CAN|WILL|MUST)_WAIT STILL REMAINS? SETS?_UP "
-        r"(?:FREE|ALLOW|ENABL|OPEN|PREPAR|KEEP|UNLOCK)\w* LET(?:S|TING)_(?:ME|US|YOU)"
-    )
-)
-_CONCLUDING = re.compile(
-    _any_of(r"BETTER STRONGER BEST(?=\W*$) THEREFORE THUS HENCE CONCLUSION OVERALL")
-)
+_LIST_GOES_ON = re.compile(rf"(?:[\W\d]|AND\b|{_CARD}){{0,30}}(?:{_CARD}|\bTURN)\W*")
+
+# Words that let another move be named after the answer.
+_DISMISSING = re.compile(rf"(?:(?<!WHY ){_DENYING}|\bOVER\b|\bUNLIKE\b)(?: \w+){{0,2}} $")
+_POSTPONING = _pattern(r"THEN NEXT LATER AFTER\w* FOLLOW\w* (?:CAN|WILL|MUST)_WAIT STILL REMAINS?")
+_ENABLING = _pattern(r"(?:FREE|ALLOW|ENABL|OPEN|PREPAR|KEEP|UNLOCK)\w* SETS?_UP LETS_(?:ME|US|YOU)")
+
+# Words between two answers that make the second a correction, or a conclusion.
+_CORRECTING = _pattern("(?<!CAN_)WAIT ACTUALLY CORRECTION OOPS SORRY")
+_CONCLUDING = _pattern(r"BEST(?=\W*$) BETTER PICK CHOOSE GO_WITH THEREFORE CONCLUSION OVERALL")
 
 
 class Reading(NamedTuple):
@@ -160,17 +167,19 @@ def _answers(text: str) -> Iterator[_Answer]:
     """Leaves out labels and boxes that are supposed, denied, planned for later, or quoted."""
     named = set(map(_words, _MENTION.finditer(text)))
     for mark in _MARK.finditer(text):
-        sentence = _SENTENCE_END.split(text[max(mark.start() - 300, 0) : mark.start()])[-1]
+        sentence = _SENTENCE_END.split(text[max(mark.start() - _NEAR, 0) : mark.start()])[-1]
+        sentence = re.split(r"(?<!IF )\bSO\b", sentence)[-1]
         clause = _CLAUSE_END.split(sentence.rstrip(": "))[-1]
-        if _SUPPOSING.search(sentence) or re.search(rf"{_DENYING}|\bOR\b", clause):
+        is_denied = re.search(rf"{_DENYING}|\bOR\b", clause) or _CONDEMNING.search(clause)
+        is_marked = mark[0] == BOX or _BEFORE_LABEL.fullmatch(_CLAUSE_END.split(sentence)[-1])
+        if is_denied or not is_marked or _SUPPOSING.search(sentence):
             continue
-        if mark[0] != BOX and not _BEFORE_LABEL.fullmatch(_CLAUSE_END.split(sentence)[-1]):
-            continue
-        found = _MOVE.match(text, mark.end(), mark.end() + 300)
+        found = _MOVE.match(text, mark.end(), mark.end() + _NEAR)
         move = _words(found) if found and _AFTER_MOVE.match(text, found.end()) else None
         if "NEXT" in clause and named - {move}:
             continue  # beside another move, "next move" may mean the one after it
-        yield _Answer(move, mark.start(), (found or mark).end(), bool(_FINAL.search(clause)))
+        if move or "THIS" not in clause:  # "This move: ..." explains one
+            yield _Answer(move, mark.start(), (found or mark).end(), bool(_FINAL.search(clause)))
 
 
 def _replaces(text: str, earlier: _Answer, last: _Answer) -> bool:
@@ -178,24 +187,26 @@ def _replaces(text: str, earlier: _Answer, last: _Answer) -> bool:
     if last.is_final and not earlier.is_final:
         return True
     between = list(filter(str.strip, _SENTENCE_END.split(text[earlier.end : last.start])))
+    if not between or _SUPPOSING.search(between[-1]):
+        return False
+    if any(map(_CORRECTING.search, between[-2:])):
+        return True
     signs = (_SECOND_THOUGHT, _CONDEMNING, _CONCLUDING)
-    return (
-        any(sign.search(sentence) for sentence in between for sign in signs)
-        and not _SUPPOSING.search(between[-1])
-        and not re.search(r"\w", text[last.end :])
-    )
+    ends_reply = not re.search(r"\w", text[last.end :])
+    return ends_reply and any(sign.search(sentence) for sentence in between for sign in signs)
 
 
 def _casts_doubt(sentence: str, move: Words) -> bool:
     """Whether a sentence after the answer takes it back, or offers another move in its place."""
-    if _SECOND_THOUGHT.search(sentence):
-        return True
-    if _LIST_GOES_ON.fullmatch(sentence):
+    if _SECOND_THOUGHT.search(sentence) or _LIST_GOES_ON.fullmatch(sentence):
         return True
     others = [found for found in _MENTION.finditer(sentence) if _words(found) != move]
     if not others:
-        return bool(_CONDEMNING.search(sentence) or _BETTER_ONE.search(sentence))
-    if all(_DISMISSED.search(sentence[: found.start()][-60:]) for found in others):
+        return bool(_CONDEMNING.search(sentence))
+    if all(_DISMISSING.search(sentence, max(m.start() - 60, 0), m.start()) for m in others):
         return False
-    is_condemned = _CONDEMNING.search(sentence[others[-1].end() :])
-    return bool(_PREFERRING.search(sentence)) or not (is_condemned or _PLANNING.search(sentence))
+    return bool(_PREFERRING.search(sentence)) or not (
+        _POSTPONING.search(sentence)
+        or _ENABLING.search(sentence, 0, others[0].start())
+        or _CONDEMNING.search(sentence, others[-1].end())
+    )

@@ -1,17 +1,22 @@
 """A position as text, and the game played in text."""
 
 import json
+import pickle
 import random
 import re
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers import GAMES, games_with_options, make, shuffled, wander
+from helpers import GAMES, env_id, games_with_options, make, shuffled, wander
+from kabale_agents import load_agent
+from kabale_agents.core.playing import play_game
 from kabale_env import Position, action_name, from_text, legal_moves, parse_action, to_text
+from kabale_env.text import typed_position
 from kabale_env.wrappers import TextGame
 from reference import NAMES
 
@@ -101,6 +106,44 @@ def test_an_impossible_position_gets_its_line_and_cause(old, new, cause):
         from_text("klondike", SMALL.replace(old, new))
 
 
+@given(played, st.randoms(), st.integers(0, 9))
+def test_a_player_may_forget_any_card_of_the_hand_or_under_the_waste(position, rng, seed):
+    game = position.game.name
+
+    def forget(line):
+        return re.sub(r"\w\w(?= )", lambda card: rng.choice([card[0], "??"]), line[0])
+
+    text = re.sub(r"(?m)^(waste|hand): .*", forget, to_text(game, position.observation))
+    typed = typed_position(game, text, seed=seed)
+    np.testing.assert_array_equal(typed.observation, from_text(game, text))
+    assert typed.table().waste.count(-1) + typed.table().hand.count(-1) == sum(
+        line.count("??") for line in text.splitlines() if line.startswith(("waste", "hand"))
+    )
+    while not typed.end:  # a forgotten card that comes to the top is known again
+        assert typed.table().waste[-1:] != (-1,)
+        typed.step(rng.choice(np.flatnonzero(typed.mask).tolist()))
+
+
+@pytest.mark.parametrize(
+    ("game", "table"),
+    [
+        ("klondike", "foundations: KC KD KH 9S"),
+        (
+            "kabale",
+            "base: AC\n"
+            + "".join(f"row {n + 1}: {' '.join(NAMES[:48][13 * n :][:13])}\n" for n in range(4)),
+        ),
+    ],
+    ids=["klondike", "kabale"],
+)
+def test_an_agent_plays_on_into_a_forgotten_waste(game, table):
+    position = typed_position(game, f"draw: 1\npasses left: 0\n{table}\n1: KS\nwaste: ?? ?? TS")
+    position.change_options(auto_win=game == "kabale")
+    played = play_game(load_agent("heuristic", game, position.options.as_dict()), position, 0)
+    assert played.failure is None
+    assert played.foundation > 48
+
+
 def test_a_solvitaire_game_in_progress():
     record = {
         "tableau piles": [["KD", "12S"], [], ["Kc", "Qh", "KS"], [], [], [], []],
@@ -140,3 +183,40 @@ def test_the_text_game_passes_the_checker_and_is_the_same_game(game):
         text, reward, _, _, info = env.step(move)
         observation, same_reward, *_ = plain.step(parse_action(game, move))
         assert reward == same_reward
+
+
+def test_the_text_game_reads_a_whole_reply_and_says_why_it_plays_none():
+    env, twin = TextGame(make("klondike")), TextGame(make("klondike"))
+    _, info = env.reset(seed=0)
+    twin.reset(seed=0)
+    move = info["moves"][0]
+    assert env.step(f"I will not turn the hand.\n**Move:** {move}")[:2] == twin.step(move)[:2]
+    for reply, fault in (("I like to turn.", "missing"), ("Move: KS→foundation", "illegal")):
+        info = env.step(reply)[-1]
+        assert (info["illegal"], info["fault"]) == (True, fault)
+    assert pickle.loads(pickle.dumps(env)).step("turn")[-1]["fault"] == ""
+    strict = TextGame(make("klondike", illegal="raise"))
+    strict.reset(seed=0)
+    with pytest.raises(ValueError, match="final answer is ambiguous"):
+        strict.step(f"Move: {move} or turn")
+
+
+@pytest.mark.parametrize(
+    ("mode", "keys"),
+    [("sync", {}), ("async", {}), ("async", {"copy": False}), ("async", {"shared_memory": False})],
+)
+def test_the_text_game_is_the_same_in_a_vector_env(mode, keys):
+    singles = [TextGame(make("kabale")) for _ in range(2)]
+    expected = [env.reset(seed=seed) for seed, env in enumerate(singles)]
+    envs = gym.make_vec(env_id("kabale"), 2, mode, keys, [TextGame])
+    try:
+        texts, infos = envs.reset(seed=0)
+        for _ in range(5):
+            assert isinstance(texts, tuple) or "copy" in keys
+            assert list(texts) == [step[0] for step in expected]
+            replies = [f"Move: {infos['moves'][0][0]}", "Hello"]
+            texts, *_, infos = envs.step(replies)
+            expected = [env.step(reply) for env, reply in zip(singles, replies, strict=True)]
+            assert list(infos["fault"]) == ["", "missing"]
+    finally:
+        envs.close(timeout=10)
