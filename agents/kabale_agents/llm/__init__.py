@@ -1,6 +1,5 @@
-"""A language model as a player, through any server that speaks OpenAI's protocol."""
+"""A language model as a player, through any server that speaks OpenAI's chat protocol."""
 
-import os
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -8,45 +7,33 @@ from typing import Any
 import numpy as np
 
 from kabale_agents.core.direct import thinking_options
-from kabale_agents.llm.replies import move_in
 from kabale_env.games import action_name, find_game
 from kabale_env.jit import Array
 from kabale_env.options import Options
 from kabale_env.support.extras import needs_extra
-from kabale_env.text import prompt_for
+from kabale_env.text import prompt_for, replies
+from kabale_env.text.markup import without_thinking
 
 with needs_extra("llm"):
-    import openai
-    from pydantic import ConfigDict, Field, field_validator
+    from kabale_agents.llm.server import Reply, Server, ServerError
+    from kabale_agents.llm.settings import LlmSettings
 
-    from kabale_env.support.schema import Schema
+__all__ = ["LanguageModel", "LlmSettings", "ServerError"]
 
+# Raise it with any change to what the model is told, or to how its replies are read.
+PROMPT_VERSION = 2
 _ASK = 'Choose one of the legal moves. End your reply with "Move:" and that move.'
-_ASK_AGAIN = 'That names no single legal move. Reply with "Move:" and one of: {}'
-
-
-class LlmSettings(Schema):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    model: str
-    url: str
-    requests: int = Field(4, ge=1, le=256)  # at a time
-    retries: int = Field(2, ge=0)  # after a reply with no legal move
-    temperature: float | None = None
-    max_tokens: int | None = Field(None, ge=1)
-    timeout: float = Field(600, gt=0)
-    key_variable: str = "OPENAI_API_KEY"
-
-    @field_validator("url")
-    @classmethod
-    def _holds_no_secret(cls, url: str) -> str:
-        if not url.startswith(("http://", "https://")) or {"@", "?"} & set(url):
-            raise ValueError("url must be like http://HOST:PORT/v1, with no password or key in it")
-        return url
-
-
-class ServerError(RuntimeError):
-    """The server failed, also after the client's own retries."""
+_ASK_AGAIN = '{why} Reply with "Move:" and exactly one of: {moves}'
+_WHY = {
+    replies.CUT_OFF: "Your reply was cut off, so be brief.",
+    replies.MISSING: "Your reply has no final answer.",
+    replies.UNREADABLE: "Your final answer is not written as a move.",
+    replies.AMBIGUOUS: "Your reply does not settle on one move.",
+    replies.ILLEGAL: "Your move is not legal here.",
+}
+_LONGEST_QUOTE = 2000  # characters of a reply that are sent back, so that the context has room
+_COUNT_OF = {fault: f"{fault.replace(' ', '_')}_replies" for fault in replies.FAULTS}
+_USAGE = ("requests", "prompt_tokens", "completion_tokens", "unusable_replies", *_COUNT_OF.values())
 
 
 class LanguageModel:
@@ -55,55 +42,51 @@ class LanguageModel:
     uses = ("a language model",)
 
     def __init__(self, game: str, options: Mapping[str, Any], settings: LlmSettings) -> None:
-        self._game, self._settings = game, settings
+        self._game, self._retries = game, settings.retries
         self._options = thinking_options(Options.checked(find_game(game), options))
-        self.side_by_side, self.usage = settings.requests, Counter[str]()
-        self._key = os.environ.get(settings.key_variable, "").strip()
-        self._client = openai.OpenAI(
-            base_url=settings.url,
-            api_key=self._key or "none",  # a local server wants none, but the client does
-            timeout=settings.timeout,
-            http_client=openai.DefaultHttpxClient(
-                event_hooks={"request": [lambda _: self.usage.update(["requests"])]}
-            ),
-        )
-        self._replies: list[str] = []
+        self.requests = self.side_by_side = settings.requests
+        self.usage = Counter(dict.fromkeys(_USAGE, 0))
+        self.settings = settings.of_the_score() | {"prompt_version": PROMPT_VERSION}
+        self._server = Server(settings, self.usage)
+        self._replies: list[dict[str, str]] = []
 
     def act(self, observation: Array, mask: Array) -> int | None:
         legal, self._replies = np.flatnonzero(mask).tolist(), []
         if len(legal) == 1:
             return int(legal[0])
-        names = ", ".join(action_name(self._game, action) for action in legal)
+        moves = ", ".join(action_name(self._game, action) for action in legal)
         prompt = prompt_for(self._game, observation, mask, self._options)
         messages = [{"role": "user", "content": f"{prompt}\n\n{_ASK}"}]
-        for _ in range(1 + self._settings.retries):
-            self._replies.append(reply := self._reply_to(messages))
-            if (action := move_in(self._game, reply, legal)) is not None:
+        for _ in range(1 + self._retries):
+            reply = self._server.reply_to(messages)
+            action, fault = self._read(reply, legal)
+            if action is not None:
                 return action
-            self.usage["unusable_replies"] += 1
-            messages.append({"role": "assistant", "content": reply})
-            messages.append({"role": "user", "content": _ASK_AGAIN.format(names)})
+            self.usage.update(["unusable_replies", _COUNT_OF[fault]])
+            # Some servers refuse an empty message.
+            quote = (without_thinking(reply.text) or "").strip()[-_LONGEST_QUOTE:] or "..."
+            messages += [
+                {"role": "assistant", "content": quote},
+                {"role": "user", "content": _ASK_AGAIN.format(why=_WHY[fault], moves=moves)},
+            ]
         return None
 
     def explain(self) -> dict[str, Any]:
-        return {"text": "\n\n[asked again]\n".join(self._replies) or "[the only legal move]"}
+        """`replies` has each reply's `move` or `fault`. The last one's text is the note's own."""
+        if not self._replies:
+            return {"text": "[the only legal move]"}
+        *earlier, last = map(dict, self._replies)
+        note = {"text": last.pop("text"), "replies": [*earlier, last]}
+        return note | ({"reason": "unusable replies"} if "fault" in last else {})
 
-    def _reply_to(self, messages: list[Any]) -> str:
-        limits = self._settings.model_dump(include={"temperature", "max_tokens"}, exclude_none=True)
-        try:
-            answer = self._client.chat.completions.create(
-                model=self._settings.model, messages=messages, **limits
-            )
-            reply = answer.choices[0].message.content or ""
-        except (openai.OpenAIError, ValueError, AttributeError, IndexError, TypeError) as error:
-            # The client's own message leaves out a reply that is not in OpenAI's form.
-            said = error.response.text if isinstance(error, openai.APIStatusError) else error
-            cause = f"{self._settings.url}: {type(error).__name__}: {said}"
-            raise ServerError(self._without_key(cause)) from None
-        for name in ("prompt_tokens", "completion_tokens"):
-            self.usage[name] += getattr(answer.usage, name, 0) or 0
-        return self._without_key(str(reply))
-
-    def _without_key(self, text: str) -> str:
-        """Servers quote a key that they refuse."""
-        return text.replace(self._key, "[key]") if self._key else text
+    def _read(self, reply: Reply, legal: list[int]) -> replies.Reading:
+        """Also keeps the reply for `explain`."""
+        action, fault = reading = (
+            replies.Reading(fault=replies.CUT_OFF)
+            if reply.is_cut_off
+            else replies.read_reply(self._game, reply.text, legal)
+        )
+        text = f"<think>{reply.thinking}</think>\n{reply.text}" if reply.thinking else reply.text
+        found = {"fault": fault} if action is None else {"move": action_name(self._game, action)}
+        self._replies.append({"text": self._server.without_key(text), **found})
+        return reading
