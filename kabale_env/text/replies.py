@@ -62,7 +62,12 @@ _MOVE = re.compile(
     rf"(?:{_AFFIRMING}|\d[.)] |[\s{BOX}:=(•-])*+"
     rf"(?:{_TURN}|TURN\b|(?P<card>{_CARD})(?:{_SOURCE} ?(?:{_TO}|[-–—])? ?{_TARGET})?)"
 )
-_MENTION = re.compile(rf"{_TURN}|(?P<card>{_CARD}){_SOURCE} ?{_TO} ?{_TARGET}")
+_I_PLAY = r"\b(?:I|ILL|I WILL|LETS) (?:PLAY|CHOOSE|PICK|PREFER|GO WITH) (?:THE )?"
+# In prose, a card with no target names a move only after "I play".
+_MENTION = re.compile(
+    rf"{_TURN}|(?P<declared>{_I_PLAY})?(?P<card>{_CARD})"
+    rf"(?:{_SOURCE} ?{_TO} ?{_TARGET}|(?(declared)|(?!)))"
+)
 # A move ends its phrase: neither "9H→TS is bad" nor "9H→TS?" chooses it.
 _AFTER_MOVE = re.compile(
     rf" ?(?:$|[^\w ?/→←]|{_any_of('BECAUSE SINCE AS WHICH TO SO AND THEN IN OR IS_BEST')})"
@@ -152,7 +157,7 @@ def _final_move(text: str) -> Words | str:
     last = answers[-1]
     if last.move is None:
         return UNREADABLE
-    rivals = [answer for answer in answers if answer.move not in (None, last.move)]
+    rivals = [answer for answer in answers if answer.move and _differ(answer.move, last.move)]
     if rivals and not _replaces(text, rivals[-1], last):
         return AMBIGUOUS
     sentences = _SENTENCE_END.split(text[last.end :])
@@ -161,6 +166,11 @@ def _final_move(text: str) -> Words | str:
 
 def _words(move: re.Match[str]) -> Words:
     return tuple(filter(None, move.group("card", "target"))) or ("TURN",)
+
+
+def _differ(one: Words, other: Words) -> bool:
+    """A card alone agrees with any move of that card."""
+    return one[: len(other)] != other[: len(one)]
 
 
 def _answers(text: str) -> Iterator[_Answer]:
@@ -200,7 +210,7 @@ def _casts_doubt(sentence: str, move: Words) -> bool:
     """Whether a sentence after the answer takes it back, or offers another move in its place."""
     if _SECOND_THOUGHT.search(sentence) or _LIST_GOES_ON.fullmatch(sentence):
         return True
-    others = [found for found in _MENTION.finditer(sentence) if _words(found) != move]
+    others = [found for found in _MENTION.finditer(sentence) if _differ(_words(found), move)]
     if not others:
         return bool(_CONDEMNING.search(sentence))
     if all(_DISMISSING.search(sentence, max(m.start() - 60, 0), m.start()) for m in others):

@@ -171,6 +171,8 @@ def test_any_other_reply_gets_its_fault(fault, reply):
         ("kabale", "As the nine can wait, my move: AS", "AS→row"),
         ("kabale", "Move: as I said, the nine", "unreadable"),
         ("kabale", "Move: 9H, AS", "ambiguous"),
+        ("kabale", "Move: 9H\nThis plays 9H to row 1.", "9H→row"),
+        ("kabale", "Move: 9H\nI'll play the A♠.", "ambiguous"),
         ("kabale", "Move: 8H", "illegal"),
     ],
 )
