@@ -48,6 +48,7 @@ def take_from_stock(state: State, card: int) -> None:
     state.stock_cards &= ~only(card)
     state.waste_size = place
     state.fan_size = min(max(state.fan_size - 1, 1), place)
+    state.seen |= waste_top(state)  # new only in a typed position, whose waste may hold ??
 
 
 @compiled

@@ -6,10 +6,11 @@ from pathlib import Path
 from kabale_agents import solve
 from kabale_agents.core.advice import Advice, advise, in_words
 from kabale_agents.loading import AgentSource
-from kabale_env import Position, action_name, from_text
+from kabale_env import Position, action_name
 from kabale_env.engine.cards import CARDS
 from kabale_env.games import find_game
 from kabale_env.support.files import numbered_lines, write_json
+from kabale_env.text import typed_position
 from kabale_training.scoring.summary import header_of
 
 _VERDICTS = {
@@ -24,7 +25,7 @@ def read_position(game: str, path: Path, draw: int | None) -> Position:
     game = find_game(game).name
     text = "\n".join(line for _, line in numbered_lines(path))
     try:
-        return Position.sample(game, from_text(game, text, draw=draw), 0)
+        return typed_position(game, text, draw=draw)
     except ValueError as error:
         raise ValueError(
             f"{path}{', ' if str(error).startswith('line') else ': '}{error}"

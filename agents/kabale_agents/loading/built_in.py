@@ -28,7 +28,9 @@ def _llm(game: str, options: Given, **settings: Any) -> BatchAgent:
 
     model = LanguageModel(game, options, LlmSettings.checked(settings))
     agent = as_agent(model, game, options)
-    agent.traits = agent.traits.plus(requests=model.side_by_side, trusted=True)
+    agent.traits = agent.traits.plus(
+        requests=model.requests, about={"settings": model.settings}, trusted=True
+    )
     agent.usage = model.usage
     return DirectMoves(agent, options)
 
