@@ -172,7 +172,13 @@ class Position:
             hand=listed(state["stock"][state["waste_size"] : state["stock_size"]]),
             waste=listed(state["stock"][: state["waste_size"]]),
             fan_size=int(state["fan_size"]),
+            passes_left=int(state["passes_left"]) if self.options.passes else None,
         )
+
+    def balance(self) -> int | None:
+        # The money won so far, less the stake, under a reward that pays by the card.
+        reward = self.options.reward
+        return self.game.scores[reward](self.states[0]) if reward in self.game.stakes else None
 
     def describe(self, action: int) -> str:
         """An action in words, as it would be played now."""

@@ -175,4 +175,5 @@ class Game:
             hand=tuple(stock[waste:]),
             waste=tuple(stock[:waste]),
             fan_size=int(seen["fan_size"]),
+            passes_left=int(seen["passes_left"]) if seen["passes_left"] >= 0 else None,
         )

@@ -32,11 +32,18 @@ class Table:
     hand: Cards
     waste: Cards
     fan_size: int
+    passes_left: int | None = None  # after this one; None if there is no limit
 
     @property
     def fan(self) -> Cards:
         """The waste cards that show."""
         return self.waste[len(self.waste) - self.fan_size :]
+
+    @property
+    def passes_in_words(self) -> str:
+        """Empty if there is no limit."""
+        left = self.passes_left
+        return "" if left is None else f"{left} more pass{'es' * (left > 1)}" if left else "last pass"
 
     def cards_on(self, spot: Spot) -> Cards:
         """All of a pile or foundation, the fan of the waste, and the next card of the hand."""
