@@ -11,9 +11,10 @@ from kabale_env.moves import Move, legal_moves
 from kabale_env.position import Position
 from kabale_env.positions import Positions
 from kabale_env.support.moved import keep_importing
+from kabale_env.tasks import TASKS
 from kabale_env.text import from_text, to_text
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Episode",
     "Move",
@@ -31,12 +32,12 @@ __all__ = [
     "write_episodes",
 ]
 
-for _game in GAMES.values():
+for _named in (*GAMES.values(), *TASKS):
     gym.register(
-        _game.env_id,
+        _named.env_id,
         entry_point="kabale_env.env:PatienceEnv",
         vector_entry_point="kabale_env.vector:PatienceVectorEnv",
-        kwargs={"game": _game.name},
+        kwargs={"game": _named.name},
     )
 
 # An env that version 0.1 pickled holds its whole `Game`, of which only the name is read now.

@@ -69,7 +69,7 @@ class PatienceEnv(gym.Env[Array, int]):
         **options: Any,
     ) -> None:
         self.game = find_game(game)
-        self.options = Options.checked(self.game, options)
+        self.options = Options.named(game, options)
         self.options.warn_if_idle()
         self.render_mode = checked_render_mode(render_mode)
         self.observation_space, self.action_space = spaces_of(self.game, self.options)

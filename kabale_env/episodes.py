@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from kabale_env.deals.lines import content_lines
 from kabale_env.games import action_name, find_game
+from kabale_env.notes import NO_MOVE_LEFT, NO_PROGRESS, UNUSABLE_REPLIES
 from kabale_env.options import rules_in_words
 from kabale_env.page import in_frame, page_of
 from kabale_env.page.data import game_data
@@ -19,7 +20,13 @@ FORMAT = 1
 GAVE_UP, ERROR = "gave up", "error"
 ENDINGS = (*END_NAMES[1:], GAVE_UP, ERROR)
 HAS_ILLEGAL = "illegal"  # the mark of an episode that holds masked actions, which were ignored
+HUMAN = "human"  # the agent of a game that was played in the terminal
 
+_WHY_IT_STOPPED = {
+    NO_MOVE_LEFT: "no move left",
+    NO_PROGRESS: "stopped for making no progress",
+    UNUSABLE_REPLIES: "stopped after unusable replies",
+}
 _FIELD_TYPES = {
     "env": str,
     "options": dict,
@@ -31,7 +38,7 @@ _FIELD_TYPES = {
     "knows": str,
 }
 _OPTIONAL_LISTS = ("notes", "changes", "marks")
-_OPTIONAL_TEXTS = ("error", "reason")
+_OPTIONAL_TEXTS = ("error", "reason", "task")
 
 
 def end_name(end: int) -> str:
@@ -56,6 +63,7 @@ class Episode:
     marks: list[str] = field(default_factory=list)
     error: str = ""
     reason: str = ""  # for giving up, where it is known
+    task: str = ""  # that it was scored under
 
     def __repr__(self) -> str:
         rules = rules_in_words(find_game(self.env).name, self.options)
@@ -71,6 +79,13 @@ class Episode:
         return cls(
             position.game.env_id, position.options.as_dict(), position.deal, agent, knows=knows
         )
+
+    @property
+    def outcome(self) -> str:
+        # The end, in words for a reader. A person can save a game in mid-play; an agent cannot.
+        if self.end == GAVE_UP and self.reason:
+            return _WHY_IT_STOPPED.get(self.reason, self.reason[:40])
+        return "unfinished" if (self.end, self.agent) == (GAVE_UP, HUMAN) else self.end
 
     def finish(self, end: int) -> None:
         """Record the env's `end` value."""
@@ -156,7 +171,9 @@ class Episode:
             if clash := {"self", "game", "deal"} & set(options):
                 raise ValueError(f"unknown option {clash.pop()!r}")
         self.notes = [note if isinstance(note, dict) else None for note in notes]
-        self.error, self.reason = (str(record.get(name) or "") for name in _OPTIONAL_TEXTS)
+        self.error, self.reason, self.task = (
+            str(record.get(name) or "") for name in _OPTIONAL_TEXTS
+        )
         self.changes, self.marks = changes, [str(mark) for mark in marks]
 
 

@@ -13,6 +13,7 @@ from kabale_env.games import find_game
 from kabale_env.games.game import Game
 from kabale_env.jit import Array, records
 from kabale_env.support.checks import whole_number
+from kabale_env.tasks import FREE_IN_AN_ENV, FREE_IN_SCORING, find_task
 
 # A game has those of these options for which its state has a field.
 _COPIED = ("draw", "auto_win", "prune", "memory", "open_cards", "stall_limit")
@@ -66,6 +67,11 @@ class Options:
             raise ValueError(f"stock='direct' needs unlimited passes, not passes={options.passes}")
         return options
 
+    @classmethod
+    def named(cls, name: str, given: Mapping[str, Any]) -> Self:
+        """Of the env that a game's or a task's name stands for."""
+        return cls.checked(find_game(name), with_task(name, given))
+
     def changed(self, game: Game, changes: Mapping[str, Any]) -> Self:
         """For an env that is in use, and whose spaces must stay as they are."""
         options = self.checked(game, {**self.as_dict(), **changes})
@@ -115,10 +121,34 @@ OPTION_NAMES = tuple(field.name for field in dataclasses.fields(Options))
 def rules_in_words(game: str, options: Mapping[str, Any]) -> str:
     """Such as `Klondike, draw 3, 3 passes, reward=vegas`. No option that is set goes unsaid."""
     others = dict(options)
-    parts = [game.capitalize(), f"draw {others.pop('draw', 3)}"]
+    parts = [find_game(game).name.capitalize(), f"draw {others.pop('draw', 3)}"]
     if passes := others.pop("passes", None):
         parts.append(f"{passes} pass{'es' if passes > 1 else ''}")
     return ", ".join([*parts, *(f"{name}={value}" for name, value in others.items())])
+
+
+def change_in_words(change: Mapping[str, Any]) -> str:
+    """Of one of an episode's `changes`."""
+    parts = (f"{name}{' ' if name == 'draw' else '='}{n}" for name, n in change["options"].items())
+    return f"the rules change to {', '.join(parts)}"
+
+
+def with_task(name: str, given: Mapping[str, Any], is_scored: bool = False) -> dict[str, Any]:
+    """`given`, and the options that `name` fixes if it is a task's. A clash is refused.
+
+    A task's help is part of its env, but not of the game that is scored.
+    """
+    if not (task := find_task(name)):
+        return dict(given)
+    fixed = {**task.rules, **({} if is_scored else task.help)}
+    free, values = FREE_IN_SCORING if is_scored else FREE_IN_AN_ENV, vars(Options(**fixed))
+    for option, value in given.items():
+        if option not in free and values.get(option, value) != value:
+            raise ValueError(
+                f"the task {task.name} fixes {option}={values[option]}: "
+                f"for {option}={value}, name the game {task.game} instead"
+            )
+    return fixed | dict(given)
 
 
 def with_rules(
@@ -126,17 +156,17 @@ def with_rules(
 ) -> dict[str, Any]:
     """`options`, and the two that commands and functions also take by themselves."""
     merged = dict(options or {})
-    for name, value in (("draw", draw), ("passes", passes)):
-        if value is not None and merged.setdefault(name, value) != value:
-            raise ValueError(f"{name} is given twice: as {value} and as {merged[name]}")
-    return {"draw": 3, **merged}
+    for option, value in (("draw", draw), ("passes", passes)):
+        if value is not None and merged.setdefault(option, value) != value:
+            raise ValueError(f"{option} is given twice: as {value} and as {merged[option]}")
+    return merged
 
 
 def rules_of(
     game: str, draw: int | None, passes: int | None, options: Mapping[str, Any] | None = None
 ) -> tuple[str, dict[str, Any]]:
-    """A game's name and its checked options, from what a command was given."""
-    found = find_game(game)
-    checked = Options.checked(found, with_rules(options, draw, passes))
+    """The scored game's name and its checked options, from what a command was given."""
+    found, given = find_game(game), with_rules(options, draw, passes)
+    checked = Options.checked(found, with_task(game, given, is_scored=True))
     checked.warn_if_idle()
     return found.name, checked.as_dict()

@@ -26,7 +26,7 @@ class Position:
 
     def __init__(self, game: str, deal: str, **options: Any) -> None:
         rules = find_game(game)
-        checked = Options.checked(rules, options)
+        checked = Options.named(game, options)
         self._attach(rules, checked, checked.new_states(rules))
         self.restart(np.frombuffer(parse_deal(deal), np.int8))
 
@@ -45,7 +45,7 @@ class Position:
             if options.get(name, value) != value:
                 message = f"{name}={options[name]!r} is not used: the observation has {value}"
                 warnings.warn(message, stacklevel=2)
-        checked = Options.checked(rules, options | shown)
+        checked = Options.named(game, options | shown)
         states = sampled_states(rules, checked, seen, 1, seed, keyed=False)
         return cls.from_states(rules.name, checked, states)
 
@@ -157,7 +157,7 @@ class Position:
 
     def table(self, reveal: bool = False) -> Table:
         """The cards as the player knows them, or with `reveal` all of them."""
-        state = self.states[0]
+        state, reward = self.states[0], self.options.reward
         known = ALL_CARDS if reveal else self._shown()
 
         def listed(cards: Array) -> Cards:
@@ -173,12 +173,8 @@ class Position:
             waste=listed(state["stock"][: state["waste_size"]]),
             fan_size=int(state["fan_size"]),
             passes_left=int(state["passes_left"]) if self.options.passes else None,
+            balance=self.game.scores[reward](state) if reward in self.game.stakes else None,
         )
-
-    def balance(self) -> int | None:
-        # The money won so far, less the stake, under a reward that pays by the card.
-        reward = self.options.reward
-        return self.game.scores[reward](self.states[0]) if reward in self.game.stakes else None
 
     def describe(self, action: int) -> str:
         """An action in words, as it would be played now."""

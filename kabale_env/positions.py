@@ -51,7 +51,7 @@ class Positions(ManyGames):
         for name, value in shown.items():
             if options.get(name, value) != value:
                 raise ValueError(f"{name}={options[name]!r}, but the observations have {value}")
-        checked = Options.checked(found, options | shown)
+        checked = Options.named(game, options | shown)
         states = sampled_states(found, checked, seen, whole_number("count", count, 1), seed, True)
         left = seen["passes_left"].astype(int)
         passes = np.where(left < 0, 0, left + seen["passes_begun"])

@@ -1,5 +1,6 @@
 """An episode as a film, an animation, a picture or a transcript."""
 
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -10,6 +11,7 @@ from PIL import Image, ImageOps
 
 from kabale_env.episodes import Episode
 from kabale_env.games import find_game
+from kabale_env.options import change_in_words
 from kabale_env.position import Position
 from kabale_env.rendering import RENDER_FPS
 from kabale_env.rendering.picture import draw_table
@@ -19,6 +21,7 @@ from kabale_env.support.files import replacing
 from kabale_env.support.notices import printable
 
 _MOVE_MS, _TURN_MS, _END_MS = 400, 120, 2500
+_NAME_WIDTH = 70  # letters in a line of the caption
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,15 @@ class Recording:
 
     def _status(self, step: int, position: Position) -> str:
         last = len(self.episode.actions)
-        ending = f" - {self.episode.end}" if step == last else ""
+        ending = f" - {self.episode.outcome}" if step == last else ""
         cards = f"foundation {position.foundation}, face down {position.face_down}"
-        return f"step {step} of {last}{ending} - {cards}"
+        return f"step {step} of {last}{printable(ending)} - {cards}"
 
     def _frames(self) -> Iterator[Image.Image]:
         for step, position in self._moments():
             moved = self.episode.actions[step - 1] // position.game.targets if step else None
-            caption = f"{printable(self.episode.agent)[:24]} - {self._status(step, position)}"
+            name = textwrap.fill(printable(self.episode.agent), _NAME_WIDTH, max_lines=3)
+            caption = f"{name}\n{self._status(step, position)}"
             frame = draw_table(position.table(self.reveal), moved, caption)
             yield ImageOps.scale(frame, self.scale, Image.Resampling.LANCZOS)
 
@@ -84,5 +88,8 @@ class Recording:
             for step, position in self._moments():
                 table = write_table(position.table(self.reveal))
                 file.write(f"\n{self._status(step, position)}\n{table}\n")
+                for change in episode.changes:
+                    if change["step"] == step:
+                        file.write(f"\n{change_in_words(change)}\n")
                 if step < len(episode.actions):
                     file.write(f"\n> {position.describe(episode.actions[step])}\n")

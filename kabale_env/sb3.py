@@ -41,7 +41,7 @@ class PatienceVecEnv(VecEnv):
         **options: Any,
     ) -> None:
         self.game = find_game(game)
-        self.options = Options.checked(self.game, options)
+        self.options = Options.named(game, options)
         self.options.warn_if_idle()
         self.render_mode = checked_render_mode(render_mode)
         self._batch = Batch(self.game, self.options, num_envs, deal_choices(deals), threads)

@@ -43,7 +43,7 @@ class PatienceVectorEnv(VectorEnv[Array, Array, Array]):
         **options: Any,
     ) -> None:
         self.game = find_game(game)
-        self.options = Options.checked(self.game, options)
+        self.options = Options.named(game, options)
         self.options.warn_if_idle()
         self._batch = Batch(self.game, self.options, num_envs, deal_choices(deals), threads)
         self.starts = starts

@@ -3,10 +3,19 @@
 from kabale_agents.core.agent import Agent, BatchAgent
 from kabale_agents.core.direct import with_direct_moves
 from kabale_agents.loading import load_agent
+from kabale_agents.search.values import move_values
 from kabale_agents.solver import Solution, solve
 from kabale_env import __version__ as __version__
 from kabale_env.support.moved import keep_importing
 
-__all__ = ["Agent", "BatchAgent", "Solution", "load_agent", "solve", "with_direct_moves"]
+__all__ = [
+    "Agent",
+    "BatchAgent",
+    "Solution",
+    "load_agent",
+    "move_values",
+    "solve",
+    "with_direct_moves",
+]
 
 keep_importing("kabale_agents.base", Agent=Agent, BatchAgent=BatchAgent)

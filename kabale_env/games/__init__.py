@@ -8,6 +8,7 @@ import re
 from kabale_env.engine.card_names import CARD_BY_NAME, CARD_NAMES, words_of
 from kabale_env.games.game import Game
 from kabale_env.jit import Array
+from kabale_env.tasks import TASKS, find_task
 
 _FOLDERS = [found.name for found in pkgutil.iter_modules(__path__) if found.ispkg]
 GAMES: dict[str, Game] = {
@@ -16,11 +17,14 @@ GAMES: dict[str, Game] = {
 
 
 def find_game(name: str) -> Game:
-    """A game by its name or its env id."""
+    """A game by its name or its env id, or by those of a task."""
     for game in GAMES.values():
         if str(name).lower().removeprefix("kabale_env:") in (game.name, game.env_id.lower()):
             return game
-    raise ValueError(f"unknown game {name!r}: choose {' or '.join(GAMES)}")
+    if task := find_task(name):
+        return GAMES[task.game]
+    tasks = ", ".join(task.name for task in TASKS)
+    raise ValueError(f"unknown game {name!r}: choose {' or '.join(GAMES)}, or a task: {tasks}")
 
 
 def planes(game: str, observation: Array) -> dict[str, Array]:

@@ -33,6 +33,7 @@ class Table:
     waste: Cards
     fan_size: int
     passes_left: int | None = None  # after this one; None if there is no limit
+    balance: int | None = None  # the money won so far, less the stake, under Vegas
 
     @property
     def fan(self) -> Cards:
@@ -40,10 +41,14 @@ class Table:
         return self.waste[len(self.waste) - self.fan_size :]
 
     @property
-    def passes_in_words(self) -> str:
-        """Empty if there is no limit."""
-        left = self.passes_left
-        return "" if left is None else f"{left} more pass{'es' * (left > 1)}" if left else "last pass"
+    def status(self) -> str:
+        """The passes left and the balance, in a game that has them."""
+        left, parts = self.passes_left, []
+        if left is not None:
+            parts.append(f"{left} more pass{'es' * (left > 1)}" if left else "last pass")
+        if self.balance is not None:
+            parts.append(f"balance {self.balance:+d}")
+        return ", ".join(parts)
 
     def cards_on(self, spot: Spot) -> Cards:
         """All of a pile or foundation, the fan of the waste, and the next card of the hand."""

@@ -10,7 +10,7 @@ from kabale_env.engine.cards import CARDS
 from kabale_env.games import action_name, find_game
 from kabale_env.games.table import Cards
 from kabale_env.notes import Note
-from kabale_env.options import rules_in_words
+from kabale_env.options import change_in_words, rules_in_words
 from kabale_env.position import Position
 
 _MOST_SCORES = 10
@@ -31,6 +31,10 @@ class Recorded(Protocol):
     notes: list[dict[str, Any] | None]
     marks: list[str]
     error: str
+    changes: list[dict[str, Any]]
+
+    @property
+    def outcome(self) -> str: ...
 
     def replay(self) -> Iterator[Position]: ...
 
@@ -52,6 +56,7 @@ def _snapshot(position: Position) -> dict[str, Any]:
         "s": _spelt(table.waste + table.hand),
         "w": len(table.waste),
         "n": table.fan_size,
+        "b": table.status,
         "u": _spelt(tuple(card for card in range(CARDS) if card not in known)),
     }
 
@@ -59,9 +64,30 @@ def _snapshot(position: Position) -> dict[str, Any]:
 def _text_of(note: Note) -> str:
     """The note's own text, and whatever else of it the page has no place for."""
     rest = {key: value for key, value in note.rest.items() if value is not None}
+    if _replies_of(note):
+        return ""
     if (scores := rest.pop("scores", None)) and not note.scores:
         rest["scores (not by action)"] = scores
     text = "\n".join(filter(None, [note.text, *(f"{key}: {part}" for key, part in rest.items())]))
+    return _shortened(text)
+
+
+def _replies_of(note: Note) -> list[list[str]]:
+    """A language model's replies, each with what was read from it. The last is the note's text."""
+    replies = note.rest.get("replies")
+    if not isinstance(replies, list) or not all(isinstance(reply, dict) for reply in replies):
+        return []
+    return [
+        [
+            f"read as {reply['move']}" if "move" in reply else f"unusable: {reply.get('fault')}",
+            _shortened(str(reply.get("text", note.text))),
+        ]
+        for reply in replies
+        if len(note.rest) == 1
+    ]
+
+
+def _shortened(text: str) -> str:
     if len(text) > _LONGEST_TEXT:
         half, cut = _LONGEST_TEXT // 2, len(text) - _LONGEST_TEXT
         return f"{text[:half]}\n[{cut:,} characters left out]\n{text[-half:]}"
@@ -87,6 +113,7 @@ def _decision(position: Position, note: Note, played: int | None) -> dict[str, A
         "p": note.follows_plan,
         "e": note.error[:500],
         "x": _text_of(note),
+        "y": _replies_of(note),
     }
     value = {} if note.value is None else {"v": note.value}
     return {key: part for key, part in decision.items() if part} | value | {"c": chosen}
@@ -104,6 +131,10 @@ def game_data(index: int, episode: Recorded, loss: dict[str, Any] | None = None)
             entry["a"] = action
             if action != game.turn or not position.mask[action]:
                 entry["t"] = position.describe(action)
+            elif not position.table().hand:
+                entry["np"] = 1  # this turn begins a new pass
+        if changes := [change_in_words(c) for c in episode.changes if c["step"] == step]:
+            entry["ch"] = "; ".join(changes)
         if note := episode.notes[step] if step < len(episode.notes) else None:
             entry["note"] = _decision(position, Note.read(note, position.mask), action)
         steps.append(entry)
@@ -117,6 +148,8 @@ def game_data(index: int, episode: Recorded, loss: dict[str, Any] | None = None)
         "deal": episode.deal,
         "agent": episode.agent[:200],
         "end": episode.end,
+        "outcome": episode.outcome,
+        "changes": [f"at step {c['step']} {change_in_words(c)}" for c in episode.changes[:5]],
         "error": episode.error[:500],
         "autoWin": len(home) > 1 and home[-1] - home[-2] > 1,
         "knowsAll": episode.knows == "all",
@@ -130,10 +163,10 @@ def most_bytes(episode: Recorded) -> int:
     """A bound on the size of `game_data` in a page that needs no replay."""
     game = find_game(episode.env)
     turns, any_action = episode.actions.count(game.turn), np.ones(game.actions, bool)
-    size = 4000 + 80 * turns + 260 * (len(episode.actions) - turns)
+    size = 9000 + 90 * turns + 290 * (len(episode.actions) - turns)
     for note in (Note.read(stored, any_action) for stored in episode.notes if stored):
         is_array = isinstance(note.rest.get("scores"), list)
         lines = _MOST_SCORES if is_array else min(len(note.scores | note.plans), _MOST_SCORES)
-        words = _text_of(note) + note.error[:500]
+        words = _text_of(note) + note.error[:500] + json.dumps(_replies_of(note))
         size += 70 + 40 * (lines + 1) + len(json.dumps(words)) + 5 * words.count("<")
     return size

@@ -12,7 +12,7 @@ from kabale_env.games.layout import CARD_HEIGHT, FAN_STEP, MARGIN, SLOT_STEP, Pl
 from kabale_env.games.table import Table
 from kabale_env.rendering import card_art
 
-_CAPTION_HEIGHT = 30
+_CAPTION_MARGIN, _LINE_HEIGHT = 6, 18
 _BACK_STEP, _FACE_STEP = 12, 27
 
 
@@ -49,17 +49,21 @@ def draw_table(
     table: Table, highlight: int | None = None, caption: str | None = None
 ) -> Image.Image:
     layout = find_game(table.game).layout
-    height = layout.height + (0 if caption is None else _CAPTION_HEIGHT)
+    height = layout.height
+    if caption is not None:
+        height += 2 * _CAPTION_MARGIN + _LINE_HEIGHT * (1 + caption.count("\n"))
     picture = Image.new("RGB", (layout.width, height), card_art.FELT)
     for place in layout.places:
         for image, corner in _images(table, place, highlight):
             picture.paste(image, corner, image)
     draw, font = ImageDraw.Draw(picture), card_art.font(15)
     draw.text(layout.counter, f"{len(table.hand)} left", card_art.CHALK, font, "mm")
+    corner = (layout.width - MARGIN, layout.height - MARGIN // 2)
+    draw.text(corner, table.status, card_art.CHALK, font, "rm")
     if caption is not None:
         draw.rectangle((0, layout.height, layout.width, height), card_art.DARK_FELT)
-        draw.text(
-            (MARGIN, layout.height + _CAPTION_HEIGHT // 2), caption, card_art.CHALK, font, "lm"
+        draw.multiline_text(
+            (MARGIN, layout.height + _CAPTION_MARGIN), caption, card_art.CHALK, font
         )
     return picture
 

@@ -14,7 +14,7 @@ def write_table(table: Table, colour: bool = False) -> str:
     fan = "".join(map(text_cell, table.fan))
     lines = find_game(table.game).write(table)
     lines += ["", f"hand {len(table.hand):>2}   waste {len(table.waste):>2}  {fan}"]
-    lines += [table.passes_in_words] if table.passes_in_words else []
+    lines += [table.status] if table.status else []
     if table.hand and NO_CARD not in table.hand and not table.waste:
         lines += textwrap.wrap(" ".join(text_cell(card).strip() for card in table.hand), 54)
     text = "\n".join(line.rstrip() for line in lines)

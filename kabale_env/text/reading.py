@@ -1,7 +1,8 @@
 """From text, as people type it, to an observation."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from kabale_env.games import find_game
 from kabale_env.games.game import Game
 from kabale_env.games.table import Cards
 from kabale_env.jit import Array
-from kabale_env.position import Position
+from kabale_env.options import Options, with_rules, with_task
+from kabale_env.position import Position, rules_shown
 from kabale_env.support.checks import whole_number
 from kabale_env.support.files import LineError, Lines, at_line
 from kabale_env.support.json_values import begins_json, json_values
@@ -28,14 +30,17 @@ def from_text(game: str, text: str, *, draw: int | None = None) -> Array:
 
     `draw` is for a text that does not say, and is 3 by default. A fault names its line.
     """
-    return typed_position(game, text, draw=draw).observation
+    return typed_position(game, text, with_rules(None, draw, None)).observation
 
 
-def typed_position(game: str, text: str, *, draw: int | None = None, seed: int = 0) -> Position:
-    """The position that `from_text` reads, with its unknown cards shuffled by `seed`."""
-    rules = find_game(game)
+def typed_position(game: str, text: str, options: Mapping[str, Any]) -> Position:
+    """Its unknown cards lie anywhere. The text must agree with `options`, and with a task."""
+    rules, options = find_game(game), with_task(game, options, is_scored=True)
+    Options.checked(rules, options)
     reader = _Reader(rules, dict(_labelled(rules, _content(rules, text))))
-    return Position.sample(rules.name, reader.observation(draw), seed)
+    observation = reader.observation(options.get("draw"), options.get("passes"))
+    options = with_task(game, options | rules_shown(rules, rules.as_records(observation)), True)
+    return Position.sample(rules.name, observation, 0, **options)
 
 
 def _content(game: Game, text: str) -> Lines:
@@ -86,7 +91,7 @@ class _Reader:
         self._line_of: dict[int, int] = {}
         self._count = 0
 
-    def observation(self, draw: int | None) -> Array:
+    def observation(self, draw: int | None, passes: int | None) -> Array:
         on_foundations = self._read_foundations()
         for pile in range(len(self._fields["pile_size"])):
             self._read_pile(pile)
@@ -98,6 +103,8 @@ class _Reader:
             cause = f"{excess} cards: {self._count}, not {CARDS}, with each ?? as one{hint}"
             raise LineError(self._last_line, cause)
         self._read_counters(draw, waste, on_foundations)
+        if passes:
+            self._limit_passes(passes)
         return self._observation
 
     def _line(self, label: str) -> tuple[int, list[str]]:
@@ -179,3 +186,11 @@ class _Reader:
             self._fields[COUNTERS[label]][...] = self._number(
                 label, usual, lows.get(label, 0), high
             )
+
+    def _limit_passes(self, passes: int) -> None:
+        """Under a known limit, either of the two lines on passes gives the other."""
+        left = self._number(
+            "passes left", passes - self._number("pass", 1, 1, passes), 0, passes - 1
+        )
+        self._fields["passes_left"][...] = left
+        self._fields["passes_begun"][...] = self._number("pass", *[passes - left] * 3)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from kabale_agents.scorer.network import new_network, run_network
 from kabale_agents.weights import arrays_of, load_weights, shipped
+from kabale_agents.weights.runs import load_run
 from kabale_agents.weights.shipped import shipped_weights
 from kabale_env.games import GAMES
 from kabale_env.options import Options
@@ -71,7 +72,7 @@ def test_damaged_files_give_a_clear_error(weights, tmp_path):
     for damaged in (b"", b"hello", whole[:-300], whole[:5000] + b"\xff" * 9 + whole[5009:]):
         path.write_bytes(damaged)
         with pytest.raises(ValueError, match=r"best\.npz is damaged"):
-            load_weights(tmp_path, GAMES["kabale"])
+            load_run(tmp_path, GAMES["kabale"])
 
 
 def test_wrong_weights_are_refused(weights, tmp_path):
@@ -109,5 +110,5 @@ def test_a_pickle_in_the_file_is_never_run(tmp_path):
 
     np.savez(tmp_path / "best.npz", about=np.array([Marker()], object))
     with pytest.raises(ValueError, match="damaged"):
-        load_weights(tmp_path, GAMES["kabale"])
+        load_run(tmp_path, GAMES["kabale"])
     assert not (tmp_path / "ran").exists()

@@ -114,7 +114,7 @@ def test_a_player_may_forget_any_card_of_the_hand_or_under_the_waste(position, r
         return re.sub(r"\w\w(?= )", lambda card: rng.choice([card[0], "??"]), line[0])
 
     text = re.sub(r"(?m)^(waste|hand): .*", forget, to_text(game, position.observation))
-    typed = typed_position(game, text, seed=seed)
+    typed = Position.sample(game, from_text(game, text), seed)
     np.testing.assert_array_equal(typed.observation, from_text(game, text))
     assert typed.table().waste.count(-1) + typed.table().hand.count(-1) == sum(
         line.count("??") for line in text.splitlines() if line.startswith(("waste", "hand"))
@@ -137,7 +137,7 @@ def test_a_player_may_forget_any_card_of_the_hand_or_under_the_waste(position, r
     ids=["klondike", "kabale"],
 )
 def test_an_agent_plays_on_into_a_forgotten_waste(game, table):
-    position = typed_position(game, f"draw: 1\npasses left: 0\n{table}\n1: KS\nwaste: ?? ?? TS")
+    position = typed_position(game, f"draw: 1\npasses left: 0\n{table}\n1: KS\nwaste: ?? ?? TS", {})
     position.change_options(auto_win=game == "kabale")
     played = play_game(load_agent("heuristic", game, position.options.as_dict()), position, 0)
     assert played.failure is None

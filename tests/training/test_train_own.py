@@ -12,8 +12,8 @@ import torch
 
 from helpers import count_lines, read_results, shuffled, start, wait_for
 from kabale_agents import load_agent
-from kabale_agents.weights import load_weights
 from kabale_agents.weights.archive import load_arrays
+from kabale_agents.weights.runs import load_run
 from kabale_env import Position
 from kabale_env.engine.card_names import parse_deal
 from kabale_env.games import GAMES
@@ -164,7 +164,7 @@ def test_weights_know_which_deals_of_a_file_they_were_trained_on(folder):
     deals = [parse_deal(shuffled(seed)) for seed in range(1, 6)]
     for name, file, count in (("a", "deals.txt", 2), ("b", None, 0)):
         run = train("kabale", name, policy="mlp", deals=file, steps=256, threads=1, **TINY)
-        weights = load_weights(run, GAMES["kabale"])
+        weights = load_run(run, GAMES["kabale"])
         assert weights.count_trained_on(deals) == count
         assert weights.count_trained_on(np.array(list(map(list, deals)), np.int8)) == count
 

@@ -1,18 +1,29 @@
 """A position that a user has typed: advice for it, and the solver's verdict."""
 
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from kabale_agents import solve
-from kabale_agents.core.advice import Advice, advise, in_words
+from kabale_agents.core.agent import GIVE_UP, BatchAgent
+from kabale_agents.core.playing import agent_seed, next_action
+from kabale_agents.core.words import in_words
 from kabale_agents.loading import AgentSource
+from kabale_agents.search.values import DEFAULT_BUDGET, MoveValuer, look_is_needed
 from kabale_env import Position, action_name
 from kabale_env.engine.cards import CARDS
 from kabale_env.games import find_game
+from kabale_env.notes import Note
 from kabale_env.support.files import numbered_lines, write_json
 from kabale_env.text import typed_position
 from kabale_training.scoring.summary import header_of
 
+_LONGEST_LINE = 12  # card moves
+_BUDGET = 4 * DEFAULT_BUDGET
+_TOO_CLOSE_TO_CALL = {False: 0.02, True: 1.0}  # as a chance of winning, or in money
 _VERDICTS = {
     "winnable": "winnable:",
     "unwinnable": "unwinnable: no play wins from here",
@@ -20,27 +31,101 @@ _VERDICTS = {
 }
 
 
-def read_position(game: str, path: Path, draw: int | None) -> Position:
+@dataclass(frozen=True)
+class Suggestion:
+    action: int
+    name: str
+    words: str
+    turns: int  # of the hand, before it
+    score: float | None  # the chosen agent's own; without one, the value
+    value: float  # the chance of winning after it, or the money
+
+
+@dataclass(frozen=True)
+class Advice:
+    action: int | None  # the very next one, which may be a turn; None if there is no good one
+    moves: list[Suggestion]  # best first
+    line: list[str]  # how the best move goes on, up to the next unseen card
+
+
+def read_position(game: str, path: Path, options: Mapping[str, Any]) -> Position:
     """Its unseen cards lie anywhere."""
-    game = find_game(game).name
+    find_game(game)
     text = "\n".join(line for _, line in numbered_lines(path))
     try:
-        return typed_position(game, text, draw=draw)
+        return typed_position(game, text, options)
     except ValueError as error:
         raise ValueError(
             f"{path}{', ' if str(error).startswith('line') else ': '}{error}"
         ) from None
 
 
-def advise_position(position: Position, agent: str, output: Path | None) -> Advice:
+def advise_position(position: Position, agent: str | None, output: Path | None) -> Advice:
+    """The moves are ranked by their values, or by `agent` if one is named."""
     game, options = position.game.name, position.options.as_dict()
-    advice = advise(AgentSource.find(agent, game).make(options), position)
+    advice = _advise(AgentSource.find(agent or "search", game).make(options), position, bool(agent))
     if output:
         name = None if advice.action is None else action_name(game, advice.action)
-        write_json(
-            output, header_of(game, options) | {"agent": agent, "name": name} | asdict(advice)
-        )
+        about = {"agent": agent or "search", "name": name}
+        write_json(output, header_of(game, options) | about | asdict(advice))
     return advice
+
+
+def _advise(agent: BatchAgent, position: Position, agent_ranks: bool) -> Advice:
+    agent.reset(agent_seed(0))
+    if position.end or (action := next_action(agent, position)) == GIVE_UP:
+        return Advice(None, [], [])
+    [note], turn = agent.notes(), position.game.turn
+    valuer = MoveValuer(position.game.name, position.options.as_dict())
+    chosen = action if note is None or note.chosen is None else note.chosen
+    scores: Mapping[int, float] = (note or Note()).move_scores(turn)
+    wanted = dict.fromkeys([chosen, *scores, *valuer.offered(position)])
+    ways = {move: way for move in wanted if (way := _way_to(position, move))}
+    values = valuer.values(position, _BUDGET, 0, ways)
+    # The adapter's look through the hand is a habit, and not the agent's choice.
+    is_habit = chosen == turn and look_is_needed(position)
+    if is_habit or not agent_ranks:
+        # A move that changes nothing is as good as the best, so noise alone must not put it first.
+        own, margin = values[chosen], _TOO_CLOSE_TO_CALL[valuer.pays_by_card]
+        level = {move: own if 0 < v - own < margin else v for move, v in values.items()}
+        scores = values = values if is_habit else level
+        ways = dict(sorted(ways.items(), key=lambda way: -values[way[0]]))
+    moves = [
+        Suggestion(
+            action=move,
+            name=action_name(position.game.name, move),
+            words=next(in_words(position, way)),
+            turns=len(way) - 1,
+            score=scores.get(move),
+            value=values[move],
+        )
+        for move, way in ways.items()
+    ]
+    way = ways[moves[0].action]
+    line = in_words(position, _line(agent, position.copy(), way))
+    return Advice(way[0], moves, list(line)[:_LONGEST_LINE])
+
+
+def _way_to(position: Position, action: int) -> list[int]:
+    """The turns of the hand that `action` needs, and then itself. Empty if there is no way."""
+    ahead, turn, way = position.copy(), position.game.turn, []
+    while not ahead.mask[action]:
+        if ahead.end or not ahead.mask[turn]:
+            return []
+        ahead.step(turn)
+        way.append(turn)
+    return [*way, action]
+
+
+def _line(agent: BatchAgent, position: Position, way: list[int]) -> Iterator[int]:
+    """`position` holds made-up unseen cards, so the line stops where one of them would show."""
+    seen, face_down, ahead = position.states["seen"].copy(), position.face_down, list(way)
+    while (action := ahead.pop(0) if ahead else next_action(agent, position)) != GIVE_UP:
+        yield action
+        position.step(action)
+        is_new = not np.array_equal(seen, position.states["seen"])
+        if position.end or is_new or position.face_down < face_down:
+            return
 
 
 def solve_position(

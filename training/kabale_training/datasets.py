@@ -23,10 +23,10 @@ from kabale_env.support.extras import needs_extra
 from kabale_env.support.files import check_writable
 from kabale_training.chunks.items import Deals
 from kabale_training.chunks.running import Run
-from kabale_training.chunks.task import Task
+from kabale_training.chunks.workload import Workload
 from kabale_training.scoring.entrants import Entrant
-from kabale_training.scoring.playing import PlayTask
-from kabale_training.scoring.solving import SOLVER_NAME, SolveTask
+from kabale_training.scoring.playing import PlayWorkload
+from kabale_training.scoring.solving import SOLVER_NAME, SolveWorkload
 
 with needs_extra("dataset"):
     import h5py  # noqa: F401  # Minari would only fail later
@@ -93,20 +93,20 @@ def collect(
     deals: Deals,
 ) -> tuple[int, int, int]:
     """Play the games and write the dataset. Returns its episodes, its steps and the errors."""
-    task: Task
+    workload: Workload
     knows = "all" if agent == SOLVER_NAME or options.get("open_cards") else "seen"
     more: dict[str, Any] = {"options": options, "agent": agent}
     if agent == SOLVER_NAME:
-        task = SolveTask(game, options, checked_seconds(seconds), keep_episodes=True)
+        workload = SolveWorkload(game, options, checked_seconds(seconds), keep_episodes=True)
         how, more["seconds"] = "Won games, played by the solver with every card known.", seconds
     else:
         source = AgentSource.find(agent, game)
         entrant = Entrant.checked(run, agent, source, options)
-        task = PlayTask(game, entrant, keeps_all=True, with_notes=False)
+        workload = PlayWorkload(game, entrant, keeps_all=True, with_notes=False)
         how = f"Played by {agent}, from the observation alone."
         more |= {"sources": entrant.digests, "weights": source.weights_digest}
     run.on_deals({"game": game, "dataset": str(target.path)}, None, deals, **more)
-    run.finish([task])
+    run.finish([workload])
     episodes = (
         Episode.from_record(json.loads(line)) for line in run.journal.entries(0, "episodes")
     )

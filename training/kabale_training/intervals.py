@@ -1,5 +1,6 @@
 """Intervals for win rates."""
 
+import functools
 import math
 from statistics import NormalDist
 
@@ -49,21 +50,34 @@ def sample_mean(values: Array) -> tuple[float, tuple[float, float]]:
 
 
 def group_interval(wins: Array) -> tuple[float, float]:
-    """The 95% interval of a method's win rate over seeds and deals, from `wins[seed, deal]`.
+    """The 95% interval of a method's win rate over seeds and deals, from `wins[seed, deal]`."""
+    _, (low, high) = over_seeds_and_deals(wins)
+    least, most = wilson_interval(int(wins.sum()), wins.size)  # never narrower, even with no wins
+    return max(min(low, least), 0.0), min(max(high, most), 1.0)
 
-    The runs' spread holds the luck of training and of single games, and gets Student's quantile.
-    It misses how hard the deals are for all alike, so that part is added.
+
+def over_seeds_and_deals(
+    values: Array, baseline: Array | None = None, least_margin: float = 0.0
+) -> tuple[float, tuple[float, float]]:
+    """The mean of `values[seed, deal]`, less that of `baseline`, and its 95% interval.
+
+    The spread of a method's runs holds the luck of training and of single games, and gets
+    Student's quantile. It misses how hard the deals are for all its runs alike, so that is added.
     """
-    seeds, deals = wins.shape
-    rate, by_seed, by_deal = float(wins.mean()), wins.mean(axis=1), wins.mean(axis=0)
-    residue = np.square(wins - by_seed[:, None] - by_deal + rate).sum()
-    noise = residue / max((seeds - 1) * (deals - 1), 1) / seeds
+    by_deal = values.mean(axis=0) - (0 if baseline is None else baseline.mean(axis=0))
+    deals, of_seeds, noise = len(by_deal), 0.0, 0.0
+    for runs in (values, baseline):
+        if runs is not None and (seeds := len(runs)) > 1:
+            by_seed = runs.mean(axis=1)
+            residue = np.square(runs - by_seed[:, None] - runs.mean(axis=0) + runs.mean()).sum()
+            noise += residue / max((seeds - 1) * (deals - 1), 1) / seeds
+            of_seeds += _student(seeds - 1) ** 2 * by_seed.var(ddof=1) / seeds
     of_deals = max(by_deal.var(ddof=deals > 1) - noise, 0) / deals
-    margin = math.sqrt(_student(seeds - 1) ** 2 * by_seed.var(ddof=1) / seeds + _Z**2 * of_deals)
-    low, high = wilson_interval(int(wins.sum()), wins.size)  # never narrower, even with no wins
-    return max(min(rate - margin, low), 0.0), min(max(rate + margin, high), 1.0)
+    mean, margin = float(by_deal.mean()), max(math.sqrt(of_seeds + _Z**2 * of_deals), least_margin)
+    return mean, (mean - margin, mean + margin)
 
 
+@functools.cache
 def _student(freedom: int) -> float:
     """The 97.5% quantile. The angle `arctan(t / sqrt(freedom))` has a cosine's power as density."""
     edges = np.linspace(0, math.pi / 2, 20_001)

@@ -46,7 +46,13 @@ def write_recording(
 
 
 def write_page(
-    path: Path, out: Path, index: int | None, wanted: int, all_cards: bool, seconds: float | None
+    path: Path,
+    out: Path,
+    index: int | None,
+    wanted: int,
+    all_cards: bool,
+    seconds: float | None,
+    review: bool,
 ) -> None:
     """With `seconds` for each position, the solver marks where the games were lost."""
     page = (
@@ -56,7 +62,9 @@ def write_page(
     )
     losses = [None] * len(page.episodes)
     if seconds is not None:
-        losses = analyse(page.episodes.values(), seconds=seconds).as_dict()["results"]
+        losses = analyse(page.episodes.values(), seconds=seconds, review=review).as_dict()[
+            "results"
+        ]
     games = (
         game_data(number, episode, loss) | {"elsewhere": page.elsewhere.get(number)}
         for (number, episode), loss in zip(page.episodes.items(), losses, strict=True)

@@ -52,7 +52,8 @@ class _NarrowerView(BatchAgent):
 
     def __init__(self, agent: BatchAgent, trained: Options) -> None:
         super().__init__(agent.game.name, agent.options.as_dict())
-        self.agent, self.traits = agent, agent.traits.plus(uses=(PRUNING,) * trained.prune)
+        self.agent = agent
+        self.traits = agent.traits.plus(uses=(PRUNING,) * trained.prune, pruned=trained.prune)
         self._view = replace(
             self.options, prune=trained.prune, memory=trained.memory, stall_limit=BYTE_MAX
         )

@@ -63,7 +63,7 @@ class DirectMoves(BatchAgent):
         self._check_options()
         prune |= self.options.prune  # a move that the env masks would be turned for in vain
         helps = (DIRECT_MOVES,) * (self.options.passes is None) + (PRUNING,) * prune
-        self.traits = agent.traits.plus(uses=helps, code=(Code.ADAPTER,), direct=True)
+        self.traits = agent.traits.plus(uses=helps, code=(Code.ADAPTER,), direct=True, pruned=prune)
         self._states = thinking_options(self.options, prune).new_states(self.game, 2)
 
     def _check_options(self) -> None:

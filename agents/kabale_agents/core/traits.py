@@ -38,6 +38,7 @@ class Traits:
     explains_batches: bool = True  # otherwise it gives notes only in a batch of one
     requests: int = 0  # if it waits for a server and not for a core: games at a time
     direct: bool = False  # it plays behind the adapter for direct moves
+    pruned: bool = False  # its moves are pruned for it
     trusted: bool = True  # it is our own code, and needs no process of its own
 
     def plus(self, **more: Any) -> Self:

@@ -6,10 +6,9 @@ from typing import Any, Self
 
 from pydantic import NonNegativeInt
 
-from kabale_env.episodes import Episode
+from kabale_env.episodes import HUMAN, Episode
 from kabale_env.position import Position
 
-PLAYER = "human"
 UNDO, HINT, AGENT, SOLVER, DRAW_CHANGED = "undo", "hint", "agent", "solver", "draw changed"
 
 
@@ -22,7 +21,7 @@ class Sitting:
 
     @classmethod
     def new(cls, game: str, deal: str, options: dict[str, Any]) -> Self:
-        return cls(Episode.starting(Position(game, deal, **options), PLAYER))
+        return cls(Episode.starting(Position(game, deal, **options), HUMAN))
 
     def play(self, actions: Iterable[int], helper: str | None = None) -> None:
         for action in actions:

@@ -14,13 +14,15 @@ from kabale_agents.core.direct import DirectMoves
 from kabale_agents.core.own import OwnAgent
 from kabale_agents.loading.built_in import BUILT_IN
 from kabale_agents.loading.names import split_name
-from kabale_agents.loading.trained import own_run_agent, run_agent
+from kabale_agents.loading.trained import Given, own_run_agent, run_agent
 from kabale_agents.loading.users import import_object, own_agent
-from kabale_agents.weights import OWN, load_weights
+from kabale_agents.weights import OWN, Weights
+from kabale_agents.weights.runs import load_run, seed_folders
 from kabale_env.games import find_game
-from kabale_env.options import Options
+from kabale_env.options import Options, with_task
 from kabale_env.support.failures import users_code
 from kabale_env.support.files import user_path
+from kabale_env.tasks import find_task
 
 _SB3 = "sb3:"
 
@@ -31,7 +33,7 @@ def load_agent(name: Any, game: str, options: Mapping[str, Any] | None = None) -
     In place of a name it takes the class, factory, instance or function itself.
     """
     source = AgentSource.find(name, game)
-    agent = source.make({"draw": 3, **(options or {})})
+    agent = source.make({"draw": 3, **with_task(game, options or {})})
     # An object that needs no adapting is handed back, so that its other attributes stay in reach.
     return cast(Agent, agent.own) if isinstance(agent, OwnAgent) and agent.is_whole else agent
 
@@ -40,7 +42,7 @@ def load_agent(name: Any, game: str, options: Mapping[str, Any] | None = None) -
 class AgentSource:
     """What another process needs to make an agent. Finding it runs none of the user's code."""
 
-    game: str
+    game: str  # or a task
     name: str  # without its keys
     kind: Literal["built in", "weights", "own weights", "sb3", "import", "object"]
     keys: dict[str, Any] = field(default_factory=dict)
@@ -50,14 +52,15 @@ class AgentSource:
     @classmethod
     def find(cls, agent: Any, game: str, is_path: bool = False) -> Self:
         """A path always means files, also where they are named like a built-in agent."""
-        game = find_game(game).name
         if not isinstance(agent, str | os.PathLike):
             return cls(game, getattr(agent, "__name__", type(agent).__name__), "object", {}, agent)
         text = re.sub(r"^search@([\d_]+)$", lambda m: f"search@budget={int(m[1])}", str(agent))
         name, keys = split_name(text)
         is_path = is_path or not isinstance(agent, str)
         if name in BUILT_IN and not is_path:
-            return cls(game, name, "built in", keys)
+            run = keys.get("weights")
+            content = None if run is None else load_run(user_path(str(run)), find_game(game))
+            return cls(game, name, "built in", keys, content)
         if name.startswith(_SB3):
             return cls(game, name, "sb3", keys, _saved_model(name.removeprefix(_SB3)))
         if name.endswith(".py"):
@@ -84,7 +87,7 @@ class AgentSource:
     @classmethod
     def _of_run(cls, game: str, name: str, keys: dict[str, Any], policy: Any) -> Self:
         """A run names its user's network, but only the user's own word gets that imported."""
-        weights = load_weights(user_path(name), find_game(game))
+        weights = load_run(user_path(name), find_game(game))
         if weights.policy != OWN:
             return cls(game, name, "weights", keys, weights)
         if policy is None and "policy" not in keys:
@@ -102,6 +105,10 @@ class AgentSource:
         return self.content.digest() if self.kind == "weights" else None
 
     @property
+    def weights(self) -> Weights | None:
+        return self.content if isinstance(self.content, Weights) else None
+
+    @property
     def module(self) -> str:
         """Where its own code is imported from, if it has any."""
         if self.kind == "sb3":
@@ -110,43 +117,69 @@ class AgentSource:
         return name.rpartition(":")[0] if isinstance(name, str) else ""
 
     def make(self, options: Mapping[str, Any]) -> BatchAgent:
-        Options.checked(find_game(self.game), options)
-        keys = dict(self.keys)
+        """Under a task it gets the task's help, unless it is a run, which plays as it learnt."""
+        game, task, keys = find_game(self.game), find_task(self.game), dict(self.keys)
+        Options.checked(game, options)
         direct = keys.pop("direct", None)
         if direct is not None and not isinstance(direct, bool):
             raise ValueError(f"{self.name}: direct must be true or false, not {direct!r}")
+        is_helped = bool(task and task.help) and self.kind not in ("weights", "own weights")
         if self.is_trusted:
-            agent = self._make_ours(options, keys)
+            agent = self._make_ours(game.name, options, keys)
         else:
             with users_code(f"load agent {self.name}"):
-                agent = self._make_users(options, keys, direct)
+                agent = self._make_users(game.name, options, keys, direct, is_helped)
             agent.traits = agent.traits.plus(trusted=False)
         if direct is False and agent.traits.direct:
             raise ValueError(f"{self.name} always makes direct moves")
-        return DirectMoves(agent, options) if direct and not agent.traits.direct else agent
+        if (is_helped if direct is None else direct) and not agent.traits.direct:
+            agent = DirectMoves(agent, options)
+        if task and not task.help and (agent.traits.direct or agent.traits.pruned):
+            raise ValueError(
+                f"{task.name} allows no help, but {self.name} plays behind the adapter, "
+                "with direct moves or pruning"
+            )
+        return agent
 
-    def _make_ours(self, options: Mapping[str, Any], keys: dict[str, Any]) -> BatchAgent:
+    def _make_ours(self, game: str, options: Given, keys: dict[str, Any]) -> BatchAgent:
         is_run = self.kind == "weights"
         factory = functools.partial(run_agent, self.content) if is_run else BUILT_IN[self.name]
         try:
-            inspect.signature(factory).bind(self.game, options, **keys)
+            inspect.signature(factory).bind(game, options, **keys)
         except TypeError:
             known = [*list(inspect.signature(factory).parameters)[2:], "direct"]
             raise ValueError(f"{self.name} takes {' and '.join(known)}, not {keys}") from None
-        return factory(self.game, options, **keys)
+        return factory(
+            game, options, **keys | ({"weights": self.content} if "weights" in keys else {})
+        )
 
     def _make_users(
-        self, options: Mapping[str, Any], keys: dict[str, Any], direct: bool | None
+        self, game: str, options: Given, keys: dict[str, Any], direct: bool | None, is_helped: bool
     ) -> BatchAgent:
         if self.kind == "sb3":
             from kabale_agents.loading.sb3 import saved_model
 
             homes = self.folder, Path(self.module)
-            return saved_model(self.game, options, self.content, homes, direct, **keys)
+            return saved_model(game, options, self.content, homes, direct, **keys)
         if self.kind == "own weights":
-            return own_run_agent(self.content, self.game, options, self.folder, **keys)
+            return own_run_agent(self.content, game, options, self.folder, **keys)
         found = self.content if self.kind == "object" else import_object(self.name, self.folder)
-        return own_agent(found, self.game, options, keys, direct)
+        return own_agent(
+            found, game, options, keys, is_helped or None if direct is None else direct
+        )
+
+
+def seeds_of(agent: Any, is_path: bool = False) -> list[Any]:
+    """The runs in a folder of `train --seeds`, each named as `agent` is. Otherwise none."""
+    if isinstance(agent, Path):
+        return [agent / run.name for run in seed_folders(user_path(agent))]
+    if not isinstance(agent, str):
+        return []
+    name = agent if _exists(agent) else split_name(agent)[0]
+    runs = (
+        seed_folders(user_path(name)) if _exists(name) and (is_path or name not in BUILT_IN) else {}
+    )
+    return [f"{name.rstrip('/')}/{run.name}{agent.removeprefix(name)}" for run in runs]
 
 
 def _exists(name: str) -> bool:

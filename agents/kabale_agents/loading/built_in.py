@@ -1,10 +1,12 @@
 """The agents in the package. A factory's keyword arguments are the keys of its name."""
 
 import functools
+import hashlib
 from collections.abc import Callable
 from typing import Any
 
 from kabale_agents.core.agent import BatchAgent
+from kabale_agents.core.as_trained import needs_adapter
 from kabale_agents.core.direct import DirectMoves
 from kabale_agents.core.own import as_agent
 from kabale_agents.core.random_agent import RandomAgent
@@ -12,6 +14,7 @@ from kabale_agents.games import toolkit_of
 from kabale_agents.loading.trained import Given, shipped_agent
 from kabale_agents.scorer.agents import ON_FEATURES, HeuristicAgent
 from kabale_agents.search import DEFAULT_BUDGET, SearchAgent
+from kabale_agents.weights import Weights
 from kabale_env.games import find_game
 
 
@@ -19,8 +22,16 @@ def _heuristic(game: str, options: Given, /, **weights: float) -> BatchAgent:
     return DirectMoves(HeuristicAgent(game, options, weights), options, **ON_FEATURES)
 
 
-def _search(game: str, options: Given, budget: int = DEFAULT_BUDGET) -> BatchAgent:
-    return DirectMoves(SearchAgent(game, options, budget), options, rewinds=False)
+def _search(
+    game: str, options: Given, budget: int = DEFAULT_BUDGET, weights: Weights | None = None
+) -> BatchAgent:
+    if weights and (weights.policy != "moves" or not needs_adapter(weights.trained_options())):
+        raise ValueError(
+            "search needs the weights of the policy moves, trained with the usual help"
+        )
+    if weights and bool(weights.trained_options().passes) != bool(options.get("passes")):
+        raise ValueError("search needs weights that learnt under a pass limit just if it has one")
+    return DirectMoves(SearchAgent(game, options, budget, weights), options, rewinds=False)
 
 
 def _llm(game: str, options: Given, **settings: Any) -> BatchAgent:
@@ -28,8 +39,9 @@ def _llm(game: str, options: Given, **settings: Any) -> BatchAgent:
 
     model = LanguageModel(game, options, LlmSettings.checked(settings))
     agent = as_agent(model, game, options)
+    digest = hashlib.sha256(repr(model.settings).encode()).hexdigest()[:16]
     agent.traits = agent.traits.plus(
-        requests=model.requests, about={"settings": model.settings}, trusted=True
+        requests=model.requests, about={"settings": model.settings}, digest=digest, trusted=True
     )
     agent.usage = model.usage
     return DirectMoves(agent, options)

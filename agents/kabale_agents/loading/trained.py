@@ -63,7 +63,9 @@ def trained_agent(
         from kabale_agents.cards.agent import NetworkAgent
 
         agent = NetworkAgent(game, options, weights, device, own)
-    agent.traits = agent.traits.plus(digest=weights.digest())
+    agent.traits = agent.traits.plus(
+        digest=weights.digest(), about={"training": weights.training()}
+    )
     return as_trained(agent, trained, **adapter)
 
 

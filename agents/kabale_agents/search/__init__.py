@@ -30,6 +30,7 @@ from kabale_agents.search.plans import (
 from kabale_agents.search.race import race
 from kabale_agents.solver import winning_line
 from kabale_agents.solver.dives import Progress
+from kabale_agents.weights import Weights
 from kabale_agents.weights.shipped import NoWeightsError, borrowed, shipped_weights
 from kabale_env.engine.cards import CARDS
 from kabale_env.jit import Array, records
@@ -40,7 +41,7 @@ DEFAULT_BUDGET = 1_000_000
 
 
 class SearchAgent(ChoosingAgent):
-    """`budget` is the number of solver moves that one decision may take."""
+    """`budget` is the solver moves that a decision may take, and `weights` a run of `moves`."""
 
     traits = Traits(
         uses=(FEATURES, LOOKAHEAD, SEARCH),
@@ -50,7 +51,11 @@ class SearchAgent(ChoosingAgent):
     kind_of_score = "merit"
 
     def __init__(
-        self, game: str, options: Mapping[str, Any] | None = None, budget: int = DEFAULT_BUDGET
+        self,
+        game: str,
+        options: Mapping[str, Any] | None = None,
+        budget: int = DEFAULT_BUDGET,
+        weights: Weights | None = None,
     ) -> None:
         super().__init__(game, options)
         self.budget = whole_number("the search budget", budget, 1, 10**15)
@@ -58,7 +63,7 @@ class SearchAgent(ChoosingAgent):
         self._follows_plan: list[bool] = []
         pays_by_card = self.options.reward in self.game.stakes
         try:
-            weights = shipped_weights("ppo", self.game, self.options)
+            weights = weights or shipped_weights("ppo", self.game, self.options)
             network, lookahead = new_network(weights.layers("scorer")), weights.lookahead
             values_cards = weights.trained_options().reward in self.game.stakes
             may_stop = learns_to_stop(self.game, weights.trained_options())
@@ -70,7 +75,7 @@ class SearchAgent(ChoosingAgent):
             values_cards, may_stop = pays_by_card, False
         toolkit, actions = toolkit_of(self.game), self.game.actions
         moves = records(toolkit.features, actions)
-        self._scorer = Scorer(
+        self.scorer = Scorer(
             network=network,
             space=new_workspace(self.game, self.thinking, lookahead),
             actions=np.zeros(actions, np.int64),
@@ -79,7 +84,7 @@ class SearchAgent(ChoosingAgent):
             outputs=np.zeros((actions, 2), np.float32),
             may_stop=may_stop,
         )
-        self._planner = Planner(
+        self.planner = Planner(
             positions=self.thinking.new_states(self.game, MOST_POSITIONS),
             lines=records(Plan, MOST_POSITIONS),
             branches=records(Branch, 16 * MOST_POSITIONS),
@@ -87,7 +92,7 @@ class SearchAgent(ChoosingAgent):
             passes=np.zeros(1024, np.int8),
             pays_by_card=pays_by_card,
         )
-        self._bench = Bench(
+        self.bench = Bench(
             states=self.thinking.new_states(self.game, 2),
             puzzles=records(toolkit.puzzle),
             nodes=records(toolkit.node, MOVES_PER_SAMPLE + 2),
@@ -125,26 +130,24 @@ class SearchAgent(ChoosingAgent):
             return self._follow(game, observation, line, 1.0)
 
         plans, first_moves = records(Plan, MOST_PLANS), np.full(len(mask), np.finfo(float).min)
-        found, reached = find_plans(observation, self._planner, self._scorer, plans, first_moves)
+        found, reached = find_plans(observation, self.planner, self.scorer, plans, first_moves)
         if not found:
-            if self._planner.pays_by_card and (richest := self._richest_line(reached)):
+            if self.planner.pays_by_card and (richest := self._richest_line(reached)):
                 return self._follow(game, observation, richest, 0.0)
-            if self._planner.pays_by_card and reached < MOST_POSITIONS:
+            if self.planner.pays_by_card and reached < MOST_POSITIONS:
                 return {}  # no line gains a card
             return {int(np.where(mask, first_moves, -np.inf).argmax()): 0.0}
         self._decisions[game] += 1
         seed = self._seeds[game] ^ self._decisions[game] << np.uint64(40)
-        plans, merits = race(
-            observation, plans[:found], seed, self.budget, self._bench, self._scorer
-        )
+        plans, merits = race(observation, plans[:found], seed, self.budget, self.bench, self.scorer)
         self._follow(game, observation, _actions_of(plans[0]), merits[0])
         merits[1:] = np.nextafter(merits[1:], -np.inf)  # a tie goes to the line being followed
         return dict(zip(plans["actions"][::-1, 0].tolist(), merits[::-1].tolist(), strict=True))
 
     def _richest_line(self, reached: int) -> list[int]:
         """To the planner's position with the most cards on the foundations."""
-        cards = np.bitwise_count(self._planner.positions["foundation"][:reached])
-        return _actions_of(self._planner.lines[cards.argmax()])
+        cards = np.bitwise_count(self.planner.positions["foundation"][:reached])
+        return _actions_of(self.planner.lines[cards.argmax()])
 
     def _position(self, observation: Array) -> Position:
         flat = observation.view(np.int8)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from kabale_agents.core.advice import in_words
+from kabale_agents.core.words import in_words
 from kabale_agents.solver import Solution, solve
 from kabale_env.engine.observation import BYTE_MAX
 from kabale_env.episodes import Episode

@@ -1,7 +1,7 @@
 """Trained weights: a user's, and those in the package."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
@@ -23,7 +23,6 @@ POLICIES = ("moves", "cards", "mlp")
 OWN = "own"  # the policy of weights for a user's own network, which `about["network"]` describes
 OWN_PREFIX = "network."  # before the names of its arrays
 _DEALS = "training deals"  # the name of their array in a file
-BEST_WEIGHTS = "best.npz"  # in a run's folder
 _LARGEST_WEIGHT = 1e6  # far beyond any that learning gives; larger ones could overflow a sum
 
 Layer = tuple[Array, Array]  # weights of the shape (inputs, outputs), and biases
@@ -37,6 +36,7 @@ class Weights:
     arrays: dict[str, Array]
     about: dict[str, Any]  # the training's options, command and seed, and the step of the weights
     deals: Array | None = None  # the `fingerprints` of its deals, if they came from a file
+    curve: Sequence[dict[str, float]] = ()  # the validations of its run, if that is at hand
 
     def layers(self, network: str) -> list[Layer]:
         names = takewhile(
@@ -59,6 +59,17 @@ class Weights:
         Without a file of deals that is none, since training and scoring draw from separate streams.
         """
         return 0 if self.deals is None else int(np.isin(fingerprints(deals), self.deals).sum())
+
+    def training(self) -> dict[str, Any]:
+        """For a result. `scored_step` is that of these weights, and `steps` the whole run's."""
+        step = self.about.get("steps")
+        steps = self.curve[-1]["steps"] if self.curve else step
+        return {
+            "seed": self.about.get("seed"),
+            "steps": steps,
+            "scored_step": step,
+            "curve": self.curve,
+        }
 
     def digest(self) -> str:
         content = b"".join(map(np.ndarray.tobytes, self.arrays.values()))
@@ -123,11 +134,6 @@ def _check(weights: Weights, game: Game) -> None:
 
 
 def load_weights(path: Path, game: Game) -> Weights:
-    """Read a weights file, or the best weights of a run's folder."""
-    if path.is_dir():
-        if not (path / BEST_WEIGHTS).exists():
-            raise ValueError(f"{path} holds no {BEST_WEIGHTS}: it is not a training run's folder")
-        path /= BEST_WEIGHTS
     about, arrays = load_arrays(path)
     env, policy, features = (about.pop(key, None) for key in ("env", "policy", "features"))
     if env != game.env_id:

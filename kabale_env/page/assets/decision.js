@@ -29,7 +29,7 @@ function scoreLines({ r: lines = [], m: more, k: kind, c: chosen }) {
 }
 
 function decisionParts(title, note) {
-  const { r: lines = [], k: kind, v: value, p: followsPlan, e: error, x: text } = note;
+  const { r: lines = [], k: kind, v: value, p: followsPlan, e: error, x: text, y: replies = [] } = note;
   const paragraph = (style, words) => (words ? [html("p", { class: style }, words)] : []);
   const valueShown = value === undefined ? "" : ` value ${kind in MEANINGS ? value.toFixed(3) : asGiven(value)}`;
   const key = lines.length ? `✓ chosen${lines.some((line) => line[3]) ? ", ↻ needs turning first" : ""}. ` : "";
@@ -39,6 +39,10 @@ function decisionParts(title, note) {
     ...paragraph("plan", followsPlan && "No new search here: it follows an earlier plan, and this is that plan's score."),
     ...scoreLines(note),
     ...paragraph("said", text),
+    ...replies.flatMap(([reading, reply], index) => [
+      ...paragraph("said", reply || "(an empty reply)"),
+      ...paragraph("reading", `${replies.length > 1 ? `Reply ${index + 1} of ${replies.length}` : "The reply"}, ${reading}`),
+    ]),
     ...paragraph("quiet meaning", (lines.length || value !== undefined) && key + (kind in MEANINGS ? MEANINGS[kind] : OWN_MEANING)),
   ];
 }

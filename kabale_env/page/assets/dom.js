@@ -14,6 +14,7 @@ const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const byId = (id) => document.getElementById(id);
 const range = (length) => [...Array(length).keys()];
+const counted = (count, thing) => `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;
 const GREEN = "#1f7a4d", BLUE = "#27488c", RED = "#c8202f", INK = "#1c2128";
 
 // Scrolls the list alone, where scrollIntoView would move the page too.

@@ -4,7 +4,7 @@ const allCards = byId("all-cards"), compare = byId("compare"), together = byId("
 let current = 0, players = [], active = null;
 
 // A report numbers its games by deal, so there the agent is part of a game's address.
-const addressOf = (game) => (report ? `${game.index}.${game.task}` : `${game.index}`);
+const addressOf = (game) => (report ? `${game.index}.${game.row}` : `${game.index}`);
 
 // Browsers refuse an address that changes many times a second, and a notebook's frame has none.
 let addressTimer = null, addressIsStale = false;
@@ -118,7 +118,7 @@ function gameButton(game, place) {
   };
   return html("button", { onclick, title: game.analysis?.words ?? game.agent },
     html("span", { class: "quiet" }, `#${game.index}`), html("span", { class: "agent" }, game.agent),
-    html("span", { class: game.end === "won" ? "end won" : verdict === "lost by a move" ? "end blunder" : "end" }, outcome ?? game.end));
+    html("span", { class: game.end === "won" ? "end won" : verdict === "lost by a move" ? "end blunder" : "end" }, outcome ?? game.outcome));
 }
 
 function start() {
@@ -137,7 +137,7 @@ function start() {
   document.onkeydown = onKey;
   window.onhashchange = followAddress;
   const won = games.filter((game) => game.end === "won").length;
-  byId("tally").append(`${games.length} ${report ? "sample " : ""}games, ${won} won`);
+  byId("tally").append(`${counted(games.length, report ? "sample game" : "game")}, ${won} won`);
   byId("games").append(...games.map(gameButton));
   followAddress();
 }

@@ -8,7 +8,7 @@ class Player {
     Object.assign(this, { game, showsAll, onMove, step: 0, timer: null, positions: positionsOf(game) });
     this.last = game.steps.length - 1;
     this.node = byId("player").content.firstElementChild.cloneNode(true);
-    const about = [game.rules, game.end, ...(game.knowsAll ? ["knew every card"] : []), ...game.marks];
+    const about = [game.rules, ...game.changes, game.outcome, ...(game.knowsAll ? ["knew every card"] : []), ...game.marks];
     this.part("h2").append(`#${game.index} ${game.agent} `, html("small", {}, about.join(" · ")));
     this.part(".back").onclick = () => this.seek(this.step - 1);
     this.part(".forward").onclick = () => this.seek(this.step + 1);
@@ -18,6 +18,7 @@ class Player {
     fill(this.part(".crash"), {}, [`The agent failed after step ${this.last}: ${game.error || "no message was recorded"}`])
       .hidden = game.end !== "error";
     this.addAnalysis();
+    this.addReview();
     this.addMoves();
     this.addChart();
   }
@@ -43,21 +44,41 @@ class Player {
     this.part(".key .better").hidden = !("step" in analysis);
   }
 
+  addReview() {
+    const { mistakes, measure, stopping_cost: stopping } = this.game.analysis ?? {};
+    this.mistakes = new Map(mistakes?.map((mistake) => [mistake.step, mistake]));
+    this.inMeasure = (cost) => (measure === "money" ? `${cost.toFixed(1)} in money` : counted(Math.round(100 * cost), "point"));
+    if (!mistakes) return;
+    const line = (step, label, words) => html("li", {}, html("button", { onclick: () => this.seek(step) }, label), words);
+    const lines = mistakes.map(({ step, cost, words, better_words: better }) =>
+      line(step, `Step ${step + 1}`, `cost ${this.inMeasure(cost)}: ${words}. Better: ${better}.`));
+    if (stopping) lines.push(line(this.last, "The end", `cost ${this.inMeasure(stopping)}: the game could have gone on.`));
+    const title = `${lines.length ? counted(lines.length, "mistake") : "No mistake"}, judged on what the player could see`;
+    fill(this.part(".review"), {}, [title, html("ol", {}, ...lines)]).hidden = false;
+    this.part(".key .wiser").hidden = !mistakes.length;
+  }
+
   addMoves() {
     this.entries = [];
-    const folds = (step) => this.isTurn(step) && step !== this.blunder;
+    const { steps } = this.game;
+    const folds = (step) => this.isTurn(step) && step !== this.blunder && !this.mistakes.has(step);
+    const addChange = (step) => steps[step].ch && this.part(".moves").append(html("li", { class: "change" }, steps[step].ch));
     for (let first = 0, end = 1; first < this.last; first = end++) {
-      while (folds(first) && folds(end)) end++;
+      while (folds(first) && folds(end) && !steps[end].np && !steps[end].ch) end++;
+      addChange(first);
       const count = end - first, target = end;
-      const words = this.game.steps[first].t ?? `turn the hand${count > 1 ? ` ${count} times` : ""}`;
+      const words = steps[first].t ?? `turn the hand${count > 1 ? ` ${count} times` : ""}`;
       const kind = first === this.blunder ? "blunder" : this.isTurn(first) ? "turns" : "";
       const item = html("li", { class: kind, onclick: () => this.seek(target) },
         html("span", { class: "quiet" }, count > 1 ? `${first + 1}–${end}` : `${end}`),
-        words, kind === "blunder" ? " ✗ lost here" : "",
+        steps[first].np ? html("span", { class: "pass" }, "new pass: ") : "", words, kind === "blunder" ? " ✗ lost here" : "",
+        this.mistakes.has(first) ? html("span", { class: "mistake" }, ` ? cost ${this.inMeasure(this.mistakes.get(first).cost)}`) : "",
         end === this.last && this.game.autoWin ? html("div", { class: "auto" }, AUTO_WIN) : "");
       this.entries.push({ first, end, item });
       this.part(".moves").append(item);
     }
+    addChange(this.last);
+    this.part(".moves").append(html("li", { class: "ending" }, `The end: ${this.game.outcome}`));
   }
 
   addChart() {
@@ -120,6 +141,7 @@ class Player {
     const cardOf = (action) => Math.floor(action / game.targets);
     if (step > 0) marks[this.isTurn(step - 1) ? position.waste.at(-1) : cardOf(game.steps[step - 1].a)] = "moved";
     if (game.analysis?.step === step) marks[game.analysis.saving_card] = "better";
+    if (this.mistakes.has(step)) marks[cardOf(this.mistakes.get(step).better)] = "wiser";
     drawTable(this.part(".table"), layouts[game.game], position, game.knowsAll || this.showsAll(), marks);
 
     this.part(".slider").value = step;
@@ -131,17 +153,21 @@ class Player {
       if (item.classList.toggle("current", first < step && step <= end))
         keepInView(list, item);
     if (step === 0) list.scrollTop = 0;
+    if (step === this.last) list.scrollTop = list.scrollHeight;
     this.showDecision();
   }
 
-  // While an agent only turns towards a card, the decision that chose it stays in view.
+  // The decision behind the highlighted move. That may have come before the turning towards it.
   showDecision() {
-    const { steps } = this.game;
-    let made = this.step;
-    while (!steps[made].note && this.step < this.last && this.isTurn(made - 1)) made--;
-    const title = made === this.last ? "Why it stopped" : made === this.step ? "Next move" : `Decided before step ${made + 1}`;
-    const nothing = this.step === this.last ? "the game is over" : "no decision recorded";
-    this.part(".decision").replaceChildren(...(steps[made].note ? decisionParts(title, steps[made].note)
-      : [html("h3", {}, "Next move ", html("span", { class: "quiet" }, nothing))]));
+    const { steps } = this.game, panel = this.part(".decision"), played = this.step - 1;
+    let made = played;
+    while (made >= 0 && !steps[made].note && this.isTurn(made - 1)) made--;
+    const nothing = html("h3", { class: "quiet" }, played < 0 ? "No move yet" : "No decision is recorded for this step");
+    const title = made === played ? `Why step ${this.step}` : `Why step ${this.step}, decided at step ${made + 1}`;
+    const stop = this.step === this.last && steps[this.last].note;
+    panel.replaceChildren(...(steps[made]?.note ? decisionParts(title, steps[made].note) : stop ? [] : [nothing]),
+      ...(stop ? decisionParts("Why it stopped", stop) : []));
+    // A model's answer is the end of its reply.
+    panel.scrollTop = stop || panel.querySelector(".reading") ? panel.scrollHeight : 0;
   }
 }

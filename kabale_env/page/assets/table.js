@@ -23,6 +23,7 @@ function positionsOf(game) {
       waste: stock.slice(0, state.w),
       hand: stock.slice(state.w),
       fan: stock.slice(state.w - state.n, state.w),
+      status: state.b,
       unseen: new Set(cardsOf(state.u)),
     };
   });
@@ -98,6 +99,7 @@ function drawTable(target, layout, position, allCards, marks) {
   for (const place of layout.places) painter.place(place, layout.height - 20 - HEIGHT);
   const [x, y] = layout.counter;
   painter.add(label(x, y + 5, 14, "#e8f3ec", `${position.hand.length} left`));
+  painter.add(fill(label(layout.width - 20, layout.height - 18, 15, "#e8f3ec", position.status), { class: "status" }, []));
   painter.stockOrder(layout.height - 10);
   fill(target, { viewBox: `0 0 ${layout.width} ${layout.height + 36}` }, []).replaceChildren(...painter.nodes);
 }

@@ -13,8 +13,8 @@ from kabale_env import __version__
 from kabale_env.support.extras import needs_extra
 from kabale_env.support.failures import StopRunError
 from kabale_training.chunks.pool import RETRIES, Finished, Job, as_finished, run_job
-from kabale_training.chunks.task import Result, Runner
 from kabale_training.chunks.workers import Worker
+from kabale_training.chunks.workload import Result, Runner
 
 _TRIES_TO_JOIN = 4
 
@@ -93,4 +93,4 @@ _worker_of_this_process = functools.cache(Worker)
 
 def run_pickled(pickled: bytes) -> Result:
     job: Job = pickle.loads(pickled)
-    return run_job(_worker_of_this_process() if job.task.needs_isolation else Runner(), job)
+    return run_job(_worker_of_this_process() if job.workload.needs_isolation else Runner(), job)

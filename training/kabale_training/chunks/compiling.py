@@ -10,7 +10,7 @@ from typing import Any
 
 from kabale_env.jit.notice import COMPILE_NOTICE
 from kabale_training.chunks.pool import Job, on_runners
-from kabale_training.chunks.task import Result, Runner, Task
+from kabale_training.chunks.workload import Result, Runner, Workload
 from kabale_training.progress import new_progress
 
 
@@ -23,7 +23,7 @@ def _refuse() -> None:
 
 
 @dataclass(frozen=True)
-class _PartTask(Task):
+class _PartWorkload(Workload):
     may_compile: bool
 
     def work(self, part: Any) -> Result:
@@ -36,12 +36,12 @@ class _PartTask(Task):
 
 def compile_parts(parts: Iterable[Any], runners: Sequence[Runner]) -> None:
     """Those that the cache lacks, in their sorted order."""
-    looks = (Job(0, _PartTask(may_compile=False), 0, part) for part in parts)
+    looks = (Job(0, _PartWorkload(may_compile=False), 0, part) for part in parts)
     missing = sorted(job.items for job, found in on_runners(looks, runners) if not found["cached"])
     if not missing:
         return
     *others, last = dict.fromkeys(part.name for part in missing)
     COMPILE_NOTICE.announce(f"{', '.join(others)} and {last}" if others else last)
     with new_progress() as progress:
-        jobs = (Job(0, _PartTask(may_compile=True), 0, part) for part in missing)
+        jobs = (Job(0, _PartWorkload(may_compile=True), 0, part) for part in missing)
         list(progress.track(on_runners(jobs, runners), len(missing), description="compiling"))

@@ -18,10 +18,10 @@ from filelock import FileLock, Timeout
 
 from kabale_env.support.files import digest_of_file, writing
 from kabale_env.support.notices import notice
-from kabale_training.chunks.task import Result
+from kabale_training.chunks.workload import Result
 
 FORMAT = 2
-Chunk = tuple[int, int]  # which task, and its first item
+Chunk = tuple[int, int]  # which workload, and its first item
 
 
 def _cache_folder() -> Path:
@@ -110,11 +110,11 @@ class Journal:
         for line in self._file:
             try:
                 record = json.loads(line[: line.index(b"\n")])
-                (task, first), result = record["chunk"], record["result"]
+                (workload, first), result = record["chunk"], record["result"]
                 size = record.get("size") or len(result.get("won") or result["results"])  # format 1
             except (ValueError, KeyError, TypeError, AttributeError):
                 break
-            self._places[task, first] = offset, size
+            self._places[workload, first] = offset, size
             sources.update(result.get("sources", {}).items())
             offset += len(line)
         self._file.truncate(offset)
@@ -134,26 +134,26 @@ class Journal:
     def finished(self) -> int:
         return sum(size for _, size in self._places.values())
 
-    def gaps(self, task: int, count: int) -> Iterator[range]:
-        """The items that a task has not finished. A range may be empty."""
+    def gaps(self, workload: int, count: int) -> Iterator[range]:
+        """The items that a workload has not finished. A range may be empty."""
         start = 0
-        for chunk in self._chunks_of(task):
+        for chunk in self._chunks_of(workload):
             yield range(start, chunk[1])
             start = chunk[1] + self._places[chunk][1]
         yield range(start, count)
 
-    def results(self, task: int) -> Iterator[Result]:
-        """A task's finished chunks, in the order of the items."""
-        for chunk in self._chunks_of(task):
+    def results(self, workload: int) -> Iterator[Result]:
+        """A workload's finished chunks, in the order of the items."""
+        for chunk in self._chunks_of(workload):
             self._file.seek(self._places[chunk][0])
             yield json.loads(self._file.readline())["result"]
 
-    def entries(self, task: int, name: str) -> Iterator[Any]:
-        """The list `name` of each of a task's finished chunks, end to end."""
-        return (entry for result in self.results(task) for entry in result.get(name, ()))
+    def entries(self, workload: int, name: str) -> Iterator[Any]:
+        """The list `name` of each of a workload's finished chunks, end to end."""
+        return (entry for result in self.results(workload) for entry in result.get(name, ()))
 
-    def _chunks_of(self, task: int) -> list[Chunk]:
-        return sorted(chunk for chunk in self._places if chunk[0] == task)
+    def _chunks_of(self, workload: int) -> list[Chunk]:
+        return sorted(chunk for chunk in self._places if chunk[0] == workload)
 
 
 def _check_same_run(

@@ -7,15 +7,15 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from kabale_env.support.failures import StopRunError
-from kabale_training.chunks.task import Result, Runner, Task
 from kabale_training.chunks.workers import CrashError, KilledError
+from kabale_training.chunks.workload import Result, Runner, Workload
 
 RETRIES = 4  # a chunk whose worker is killed this often will never finish
 
 
 class Job(NamedTuple):
-    number: int  # of the task
-    task: Task
+    number: int  # of the workload
+    workload: Workload
     first: int
     items: Any
 
@@ -26,7 +26,7 @@ Finished = Iterator[tuple[Job, Result]]
 def run_job(runner: Runner, job: Job) -> Result:
     for _ in range(RETRIES + 1):
         try:
-            return job.task.run(runner, job.first, job.items)
+            return job.workload.run(runner, job.first, job.items)
         except (KilledError, CrashError):
             continue
     raise StopRunError(f"workers died {RETRIES + 1} times on the chunk from number {job.first}")

@@ -16,8 +16,8 @@ from kabale_training.chunks.generators import generators_kept
 from kabale_training.chunks.items import Deals, Items
 from kabale_training.chunks.journal import Journal, journal_path, open_journal, recorded_run
 from kabale_training.chunks.pool import Finished, Job, on_runners
-from kabale_training.chunks.task import Runner, Task
 from kabale_training.chunks.workers import Worker
+from kabale_training.chunks.workload import Runner, Workload
 from kabale_training.progress import new_progress
 
 _HOW_TO_GO_ON = "add --resume to go on from the finished chunks"
@@ -63,16 +63,18 @@ class Run(contextlib.ExitStack):
         opened = open_journal(journal, description | items.about, self._resume)
         self.items, self.journal = items, self.enter_context(opened)
 
-    def finish(self, tasks: Sequence[Task]) -> None:
-        """Run every task on all that the journal lacks."""
+    def finish(self, workloads: Sequence[Workload]) -> None:
+        """Run every workload on all that the journal lacks."""
         try:
-            chunks = sum(1 for n, task in enumerate(tasks) for _ in self._chunks(n, task))
+            chunks = sum(
+                1 for n, workload in enumerate(workloads) for _ in self._chunks(n, workload)
+            )
             if self._jobs > 1 and chunks > 1 and not (self._ray or STOCK_NUMBA):
-                self.compile({part for task in tasks for part in task.parts()}, chunks)
+                self.compile({part for workload in workloads for part in workload.parts()}, chunks)
             with new_progress() as progress:
-                total = len(tasks) * self.items.size
+                total = len(workloads) * self.items.size
                 bar = progress.add_task("games", total=total, completed=self.journal.finished)
-                for job, result in self._results(tasks):
+                for job, result in self._results(workloads):
                     self.journal.add((job.number, job.first), len(job.items), result)
                     progress.advance(bar, len(job.items))
         except KeyboardInterrupt:
@@ -85,20 +87,28 @@ class Run(contextlib.ExitStack):
         count = max(min(self._jobs, len(parts), most_workers), 1)
         compile_parts(parts, self.runners(count, isolated=count > 1))
 
-    def _results(self, tasks: Sequence[Task]) -> Finished:
-        for requests in sorted({task.requests for task in tasks}):
-            alike = {number: task for number, task in enumerate(tasks) if task.requests == requests}
-            chunks = [(n, chunk) for n, task in alike.items() for chunk in self._chunks(n, task)]
-            waiting = (Job(n, tasks[n], some.start, self.items.take(some)) for n, some in chunks)
+    def _results(self, workloads: Sequence[Workload]) -> Finished:
+        for requests in sorted({task.requests for workload in workloads}):
+            alike = {
+                number: workload
+                for number, workload in enumerate(workloads)
+                if workload.requests == requests
+            }
+            chunks = [
+                (n, chunk) for n, workload in alike.items() for chunk in self._chunks(n, workload)
+            ]
+            waiting = (
+                Job(n, workloads[n], some.start, self.items.take(some)) for n, some in chunks
+            )
             if self._ray:
                 yield from cluster.on_ray(waiting, requests)
                 continue
             count = max(min(requests or self._jobs, len(chunks)), 1)
             needs_cores = count > 1 and not requests
-            isolated = needs_cores or any(task.needs_isolation for task in alike.values())
+            isolated = needs_cores or any(workload.needs_isolation for workload in alike.values())
             yield from on_runners(waiting, self.runners(count, isolated))
 
-    def _chunks(self, number: int, task: Task) -> Iterator[range]:
-        size = task.chunk_size(self.items.size)
+    def _chunks(self, number: int, workload: Workload) -> Iterator[range]:
+        size = workload.chunk_size(self.items.size)
         for gap in self.journal.gaps(number, self.items.size):
             yield from (gap[first : first + size] for first in range(0, len(gap), size))

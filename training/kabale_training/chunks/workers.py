@@ -19,8 +19,8 @@ import numpy as np
 from kabale_env.jit.notice import COMPILE_NOTICE
 from kabale_env.support.failures import Failure, is_ours
 from kabale_training.chunks.serving import COMPILING, DONE, PRINTED, RAISED
-from kabale_training.chunks.task import Item, Runner
 from kabale_training.chunks.watchdog import ACTIONS, STACK
+from kabale_training.chunks.workload import Item, Runner
 
 # Not multiprocessing, which would run the user's script again in every worker.
 _PROGRAM = (

@@ -16,6 +16,7 @@ from kabale_training.cli import (
     advise,
     analyse,
     benchmark,
+    compare,
     compile,
     dataset,
     deals,
@@ -36,6 +37,7 @@ app = typer.Typer(
 )
 for _command in (
     benchmark.benchmark,
+    compare.compare,
     train.train,
     analyse.analyse,
     solve.solve,

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from kabale_agents.core.advice import Advice
+from kabale_agents.search.values import look_is_free, look_is_needed
 from kabale_env import Position
-from kabale_env.engine.cards import NO_CARD
+from kabale_env.options import with_rules
 from kabale_env.support.files import check_outputs
-from kabale_training.advising import advise_position, read_position
+from kabale_training.advising import Advice, advise_position, read_position
 from kabale_training.cli import flags
 from kabale_training.cli.output import show_position
 
@@ -25,15 +25,18 @@ _ENDINGS = (
 def advise(
     game: flags.GameName,
     file: Annotated[Path, Argument(help="The position as text, with ?? for unknown cards.")],
-    agent: Annotated[str, Option(help="Who advises.")] = "search",
+    agent: Annotated[
+        str | None, Option(help="Rank the moves as this agent does. [default: by their values]")
+    ] = None,
     draw: Annotated[
         int | None, Option(help="1 or 3, if the file does not say. [default: 3]")
     ] = None,
+    option: flags.EnvOptions = None,
     json_file: flags.JsonFile = None,
 ) -> None:
     """Give the best moves in a half-played game, without knowing the hidden cards."""
     check_outputs([json_file], file)
-    position = read_position(game, file, draw)
+    position = read_position(game, file, with_rules(flags.pairs("--option", option), draw, None))
     advice = advise_position(position, agent, json_file)
     show_position(position)
     print(_in_words(advice, position))
@@ -42,16 +45,22 @@ def advise(
 def _in_words(advice: Advice, position: Position) -> str:
     if advice.action is None:
         return _ENDINGS[position.end]
-    table, best = position.table(), advice.moves[0]
-    if best.score is None and best.name == "turn" and NO_CARD in table.hand + table.waste:
+    is_money, needs_look = position.table().balance is not None, look_is_needed(position)
+    if needs_look and look_is_free(position) and advice.moves[0].name == "turn":
         return (
             "Look through the hand first: turn it to its end without playing a card, which costs "
             "nothing.\nThen type in its cards, and ask again."
         )
-    lines = ["score  move"]
+    lines = [f"{'money' if is_money else 'chance':>6}  move"]
     for move in advice.moves[:_MOST_SHOWN]:
-        lines.append(f"{'-' if move.score is None else f'{move.score:.3f}':>5}  {move.words}")
+        is_look = needs_look and move.name == "turn"
+        value = f"{move.value:+.1f}" if is_money else f"{move.value:.0%}"
+        lines.append(f"{value:>6}  {'look through the hand' if is_look else move.words}")
     if len(advice.line) > 1:
         lines += ["", "The best move goes on like this, up to the next card that turns up:"]
         lines += [f"{number:>4}. {words}" for number, words in enumerate(advice.line, 1)]
-    return "\n".join([*lines, "", "A higher score is better. It is no chance of winning."])
+    figure = "the money that you can expect to end with" if is_money else "your chance of winning"
+    lines += ["", f"Each figure is {figure}, if you go on as the search player would."]
+    if needs_look and not look_is_free(position):
+        lines.append("A look through the hand is not free now: the next pass shows other cards.")
+    return "\n".join(lines)

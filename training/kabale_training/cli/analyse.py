@@ -13,6 +13,9 @@ from kabale_training.scoring import analysing
 def analyse(
     episodes: Annotated[Path, Argument(help="A file of episodes.")],
     seconds: Annotated[float, Option(help="The solver's time limit for each position.")] = 1.0,
+    review: Annotated[
+        bool, Option("--review", help="Also find the mistakes, on what the agent could see.")
+    ] = False,
     jobs: flags.Jobs = None,
     json_file: flags.JsonFile = None,
     ray: flags.RayAddress = None,
@@ -20,6 +23,6 @@ def analyse(
 ) -> None:
     """Find where and why games were lost, with every card known."""
     losses = analysing.analyse(
-        episodes, seconds=seconds, jobs=jobs, json=json_file, ray=ray, resume=resume
+        episodes, seconds=seconds, review=review, jobs=jobs, json=json_file, ray=ray, resume=resume
     )
     show(losses._parts())

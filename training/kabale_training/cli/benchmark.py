@@ -23,23 +23,21 @@ def benchmark(
     draw: flags.Draw = None,
     passes: flags.Passes = None,
     option: flags.EnvOptions = None,
-    games: flags.Games = None,
+    games: Annotated[
+        int | None, Option(min=1, help="Number of deals. [default: 1000; for a task 10000]")
+    ] = None,
     deals: flags.DealFile = None,
     seed: flags.Seed = "0",
     jobs: flags.Jobs = None,
-    baseline: Annotated[str | None, Option(help="Compare every agent with this one only.")] = None,
-    group: Annotated[
-        list[str] | None,
-        Option(metavar="LABEL=GLOB", help="Take these runs as seeds of one method."),
-    ] = None,
+    baseline: flags.Baseline = None,
+    baselines: flags.Baselines = False,
+    group: flags.Groups = None,
     timeout: Annotated[
         float | None, Option(help="End a game whose agent gives no answer for this many seconds.")
     ] = None,
     json_file: flags.JsonFile = None,
     episodes: Annotated[Path | None, Option(help="Write every game as JSON Lines.")] = None,
-    report: Annotated[
-        Path | None, Option(help="Write a page with charts and sample games.")
-    ] = None,
+    report: flags.Report = None,
     ceiling: Annotated[
         bool,
         Option("--ceiling", help="Also solve the deals, and give the share of winnable ones won."),
@@ -51,12 +49,6 @@ def benchmark(
     resume: flags.Resume = False,
 ) -> int:
     """Score agents on the same deals."""
-    groups = {}
-    for text in group or ():
-        label, _, pattern = text.partition("=")
-        if not (label and pattern) or label in groups:
-            raise ValueError(f"--group takes LABEL=GLOB, with a label of its own, not {text!r}")
-        groups[label] = pattern
     results = benchmarking.benchmark(
         game,
         agent,
@@ -68,7 +60,8 @@ def benchmark(
         seed=seed,
         jobs=jobs,
         baseline=baseline,
-        group=groups,
+        baselines=baselines,
+        group=flags.groups(group),
         timeout=timeout,
         ceiling=ceiling,
         seconds=seconds,

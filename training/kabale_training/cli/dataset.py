@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from kabale_env.options import rules_of
+from kabale_env.games import find_game
+from kabale_env.options import rules_of, with_rules, with_task
 from kabale_env.support.notices import notice
 from kabale_training.chunks.items import Deals, reset_deals
 from kabale_training.chunks.running import Run
@@ -33,7 +34,8 @@ def dataset(
     """Record games as a Minari dataset. Its seeded deals are never the benchmark's."""
     from kabale_training.datasets import Target, collect
 
-    game, options = rules_of(game, draw, passes, flags.pairs("--option", option))
+    in_its_env = with_task(game, with_rules(flags.pairs("--option", option), draw, passes))
+    game, options = rules_of(find_game(game).name, None, None, in_its_env)
     target = Target.free(dataset_id, out, overwrite, game, options, agent)
     with Run(jobs, resume=resume) as run:
         recorded, steps, errors = collect(

@@ -10,7 +10,6 @@ from typer import Option
 from kabale_env.deals.writing import WRITERS, write_deals, writers_of
 from kabale_env.engine.card_names import deal_line, parse_deal
 from kabale_env.games import GAMES, find_game
-from kabale_env.options import rules_of
 from kabale_env.position import Position
 from kabale_env.rendering.text import write_table
 from kabale_env.support.notices import notice
@@ -35,7 +34,7 @@ def deals(
     ] = False,
 ) -> None:
     """Generate the benchmark's deals, or convert or show a deal file."""
-    game, _ = rules_of(game, 3, None)
+    game = find_game(game).name
     if file_format not in WRITERS:
         raise ValueError(f"--format must be one of {', '.join(WRITERS)}, not {file_format!r}")
     if file_format not in writers_of(find_game(game)):

@@ -8,9 +8,13 @@ from typer import Argument, Option
 
 from kabale_agents.loading.names import parse_pairs
 from kabale_env.games import GAMES
+from kabale_env.tasks import TASKS
 from kabale_training.chunks.items import DEFAULT_GAMES
 
-GameName = Annotated[str, Argument(metavar="GAME", help=f"{' or '.join(GAMES)}.")]
+_TASKS = ", ".join(task.name for task in TASKS)
+GameName = Annotated[
+    str, Argument(metavar="GAME", help=f"{', '.join(GAMES)}, or a task: {_TASKS}.")
+]
 Draw = Annotated[int | None, Option(help="Cards turned at a time: 1 or 3. [default: 3]")]
 Passes = Annotated[int | None, Option(help="Limit on passes through the hand. [default: none]")]
 Games = Annotated[int | None, Option(min=1, help=f"Number of deals. [default: {DEFAULT_GAMES}]")]
@@ -22,6 +26,13 @@ Jobs = Annotated[
 RayAddress = Annotated[str | None, Option("--ray", help="Address of a Ray cluster to run on.")]
 Resume = Annotated[bool, Option("--resume", help="Go on with an interrupted run.")]
 JsonFile = Annotated[Path | None, Option("--json", help="Write the results as JSON.")]
+Baseline = Annotated[str | None, Option(help="Compare everybody with this agent or group only.")]
+Baselines = Annotated[bool, Option("--baselines", help="Add the task's shipped results.")]
+Groups = Annotated[
+    list[str] | None,
+    Option("--group", metavar="LABEL=GLOB", help="Take these runs as seeds of one method."),
+]
+Report = Annotated[Path | None, Option(help="Write a page with charts and sample games.")]
 Seconds = Annotated[float, Option(help="The solver's time limit for each deal.")]
 EnvOptions = Annotated[
     list[str] | None,
@@ -35,3 +46,13 @@ def pairs(flag: str, given: list[str] | None) -> dict[str, Any]:
         if not re.match(r"[A-Za-z_]\w*=", text):
             raise ValueError(f"{flag} takes KEY=VALUE, not {text!r}")
     return parse_pairs(",".join(given or ()))
+
+
+def groups(given: list[str] | None) -> dict[str, str]:
+    patterns: dict[str, str] = {}
+    for text in given or ():
+        label, _, pattern = text.partition("=")
+        if not (label and pattern) or label in patterns:
+            raise ValueError(f"--group takes LABEL=GLOB, with a label of its own, not {text!r}")
+        patterns[label] = pattern
+    return patterns

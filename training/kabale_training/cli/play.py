@@ -9,6 +9,7 @@ from typer import Option
 from kabale_env.engine.card_names import deal_line
 from kabale_env.options import rules_of
 from kabale_env.support.extras import needs_extra
+from kabale_env.tasks import find_task
 from kabale_training.chunks.items import Deals, reset_deals
 from kabale_training.cli import flags
 
@@ -31,7 +32,9 @@ def play(
     from kabale_agents.human.storage import Storage
     from kabale_agents.loading import load_agent
 
-    game, options = rules_of(game, draw, passes)
+    task, (game, options) = find_task(game), rules_of(game, draw, passes)
+    if task:
+        draw, passes = options["draw"], options.get("passes")
     if agent:
         load_agent(agent, game, options)
     seed = seed or ("0" if deals else "random")
@@ -46,5 +49,6 @@ def play(
         app.deal_again()
     if draw:
         app.set_draw(draw)
+    app.preferences.scoring = options.get("reward", app.preferences.scoring)
     app.preferences.agent = agent or app.preferences.agent
     app.run()

@@ -24,6 +24,9 @@ def render(
     analyse: Annotated[
         bool, Option("--analyse", help="Mark on the page where games were lost.")
     ] = False,
+    review: Annotated[
+        bool, Option("--review", help="As --analyse, and list each game's mistakes.")
+    ] = False,
     seconds: Annotated[
         float | None, Option(help="The solver's time limit for each position. [default: 1]")
     ] = None,
@@ -40,6 +43,7 @@ def render(
         raise ValueError(f"--out must end in {', '.join(_KINDS)}, not {out.name!r}")
     for flag, given, kinds in (
         ("--analyse", analyse, [".html"]),
+        ("--review", review, [".html"]),
         ("--page", page > 1, [".html"]),
         ("--step", step is not None, [".png"]),
         ("--steps", steps, [".gif", ".mp4", ".txt"]),
@@ -50,13 +54,13 @@ def render(
             raise ValueError(f"{flag} needs --out to end in {' or '.join(kinds)}")
     if page > 1 and index is not None:
         notice("--page changes nothing with --index, which counts through the whole file")
-    if seconds is not None and not analyse:
+    if seconds is not None and not (analyse or review):
         notice("--seconds changes nothing without --analyse")
     check_outputs([out], episodes)
 
     if kind == ".html":
-        limit = (1.0 if seconds is None else seconds) if analyse else None
-        rendering.write_page(episodes, out, index, page, all_cards, limit)
+        limit = (1.0 if seconds is None else seconds) if analyse or review else None
+        rendering.write_page(episodes, out, index, page, all_cards, limit, review)
     else:
         rendering.write_recording(episodes, out, index or 0, steps, step, all_cards, scale, fps)
     print(f"wrote {out}")

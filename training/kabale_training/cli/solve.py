@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from kabale_agents.solver import DEFAULT_MEMORY_MB, DEFAULT_SECONDS
-from kabale_env.options import rules_of
+from kabale_env.options import rules_of, with_rules
 from kabale_env.support.checks import checked_seconds
 from kabale_env.support.files import check_outputs
 from kabale_training.advising import read_position, solve_position
@@ -14,7 +14,7 @@ from kabale_training.chunks.items import Deals
 from kabale_training.chunks.running import Run
 from kabale_training.cli import flags
 from kabale_training.cli.output import show_position
-from kabale_training.scoring.solving import SolveTask, solve_deals
+from kabale_training.scoring.solving import SolveWorkload, solve_deals
 
 
 def solve(
@@ -43,14 +43,14 @@ def solve(
         if any((games, deals, seed != "0", jobs, episodes, winnable, ray, resume, passes)):
             raise ValueError("--position goes only with --draw, --seconds, --memory and --json")
         check_outputs([json_file], position)
-        typed = read_position(game, position, draw)
+        typed = read_position(game, position, with_rules(None, draw, None))
         lines = solve_position(typed, checked_seconds(seconds), memory, json_file)
         show_position(typed)
         print(*lines, sep="\n")
         return
     game, options = rules_of(game, draw, passes)
     check_outputs(outputs := (json_file, episodes, winnable), deals)
-    task = SolveTask(game, options, checked_seconds(seconds), memory, episodes is not None)
+    workload = SolveWorkload(game, options, checked_seconds(seconds), memory, episodes is not None)
     with Run(jobs, ray, resume) as run:
-        for line in solve_deals(run, task, Deals(games, deals, seed), outputs):
+        for line in solve_deals(run, workload, Deals(games, deals, seed), outputs):
             print(line)

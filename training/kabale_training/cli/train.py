@@ -16,7 +16,9 @@ def train(
     draw: flags.Draw = None,
     passes: flags.Passes = None,
     option: flags.EnvOptions = None,
-    minutes: Annotated[float | None, Option(help="How long. [default: 5]")] = None,
+    minutes: Annotated[
+        float | None, Option(help="How long. [default: 5; for a task its budget]")
+    ] = None,
     steps: Annotated[int | None, Option(help="How many steps; repeats exactly.")] = None,
     seed: Annotated[int | None, Option(help="Seed of the weights and deals. [default: 0]")] = None,
     seeds: Annotated[

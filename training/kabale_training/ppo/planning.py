@@ -2,7 +2,6 @@
 
 import functools
 import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from kabale_agents.cards.agent import checked_device
 from kabale_agents.cards.own import OwnNetwork
 from kabale_agents.loading.names import split_name
 from kabale_agents.loading.trained import own_network
+from kabale_agents.weights.runs import seed_folders
 from kabale_env.jit.threads import available_cores
 from kabale_env.support.checks import whole_number
 from kabale_env.support.failures import users_code
@@ -98,11 +98,7 @@ def _folders(
     out: Path, seeds: Sequence[int] | None, resume: bool, overwrite: bool
 ) -> dict[Path, int | None]:
     """Each run's folder, and its seed if it is one of a group."""
-    found = {
-        path: int(match[1])
-        for path in sorted(out.glob("seed-*"))
-        if (match := re.fullmatch(r"seed-(\d+)", path.name))
-    }
+    found = seed_folders(out)
     folders: dict[Path, int | None] = dict(found) if resume and found else {out: None}
     if seeds is not None:
         numbers = [whole_number("a seed", seed, 0) for seed in seeds]

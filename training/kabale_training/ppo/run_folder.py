@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kabale_agents.loading.names import split_name
-from kabale_agents.weights import BEST_WEIGHTS
+from kabale_agents.weights import runs
 from kabale_env.deals.reading import read_deals
 from kabale_env.deals.writing import write_deals
 from kabale_env.games import find_game
@@ -38,11 +38,11 @@ class RunFolder:
         self.path = path
         self.settings = path / "settings.toml"
         self.about = path / "run.json"
-        self.deals = path / "deals.txt"
+        self.deals = path / runs.DEALS
         self.checkpoint = path / "checkpoint.npz"
-        self.best = path / BEST_WEIGHTS
-        self.last = path / "last.npz"
-        self.progress = path / "progress.csv"
+        self.best = path / runs.BEST
+        self.last = path / runs.LAST
+        self.progress = path / runs.PROGRESS
         self.curve = path / "learning-curve.png"
         self.tensorboard = path / "tensorboard"
 

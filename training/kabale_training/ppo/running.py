@@ -24,7 +24,7 @@ from kabale_env.support.failures import users_code
 from kabale_env.support.notices import notice
 from kabale_training.chunks.generators import generators_kept
 from kabale_training.chunks.running import Run
-from kabale_training.chunks.task import Result, Task
+from kabale_training.chunks.workload import Result, Workload
 from kabale_training.intervals import wilson_interval
 from kabale_training.ppo.planning import Plan
 from kabale_training.ppo.run_folder import RunFolder, Validation
@@ -59,7 +59,7 @@ def run_on_workers(plans: list[Plan], out: Path, ray: str | None) -> None:
     """A run is one chunk. A worker that is stopped or lost leaves its last checkpoint."""
     with Run(None if ray else max(available_cores() // plans[0].threads, 1), ray) as run:
         run.on_items({}, out / ".training.tmp", _Plans(plans))
-        run.finish([_TrainTask()])
+        run.finish([_TrainWorkload()])
         for plan, result in zip(plans, run.journal.results(0), strict=True):
             print(f"seed {plan.settings.seed}:", "; ".join(result["summary"]))
     _tell_how_to_score(plans[0].settings, out)
@@ -78,7 +78,7 @@ class _Plans:
         return [self._pickled[number] for number in numbers]
 
 
-class _TrainTask(Task):
+class _TrainWorkload(Workload):
     needs_isolation = True
 
     def work(self, items: list[bytes]) -> Result:

@@ -13,10 +13,12 @@ from kabale_agents.features.lookahead import MOST_LOOKAHEAD
 from kabale_agents.loading.names import split_name
 from kabale_agents.weights import POLICIES
 from kabale_env.games import find_game
-from kabale_env.options import Options, with_rules
+from kabale_env.options import Options, with_rules, with_task
 from kabale_env.support.schema import Schema
+from kabale_env.tasks import BUDGET, find_task
 
 DEFAULT_MINUTES = 5.0
+_POINTS_OF_A_TASKS_CURVE = 6
 _FLAGS = ("draw", "passes", "policy", "lookahead", "minutes", "steps", "seed", "deals", "device")
 # The defaults in `Settings` are those of the policy `moves`.
 _FOR_MOVES = {"hidden": (48, 24)}
@@ -64,7 +66,7 @@ Weight = Annotated[float, Field(strict=True, ge=0)]
 
 
 class Settings(Schema):
-    game: Annotated[str, Lower]
+    game: Annotated[str, Lower]  # or a task
     draw: Whole = 3
     passes: Whole | None = None
     options: dict[str, Any] = Field(default_factory=dict)
@@ -108,9 +110,10 @@ class Settings(Schema):
         if self.policy != "cards" and (self.width is not None or self.layers is not None):
             raise ValueError("width and layers are settings of the policy cards")
         draw = self.draw if "draw" in self.model_fields_set else None
-        rules = with_rules(self.options, draw, self.passes)
-        self.draw, self.passes = rules.pop("draw"), rules.pop("passes", None)
-        self.game, self.options = find_game(self.game).name, rules
+        rules = with_task(self.game, with_rules(self.options, draw, self.passes), is_scored=True)
+        self.draw, self.passes = rules.pop("draw", 3), rules.pop("passes", None)
+        task = find_task(self.game)
+        self.game, self.options = (task or find_game(self.game)).name, rules
         self.training_options()
         defaults = self._defaults()
         for name, value in defaults.items():
@@ -122,8 +125,8 @@ class Settings(Schema):
             raise ValueError("give minutes or steps, not both")
         if self.envs * self.rollout_steps % self.batch_size:
             raise ValueError("batch_size must divide envs times rollout_steps")
-        if self.steps is None:
-            self.minutes = self.minutes or DEFAULT_MINUTES
+        if self.steps is None and self.minutes is None:
+            self.steps, self.minutes = (BUDGET, None) if task else (None, DEFAULT_MINUTES)
         return self
 
     @property
@@ -147,6 +150,8 @@ class Settings(Schema):
         given = thinking_options(scored).as_dict() | {"reward": "win"}
         if not scored.memory:  # direct moves would show the hand
             given["stock"] = "turn"
+        if (task := find_task(self.game)) and not task.help:
+            given |= {"stock": "turn", "prune": False}
         given |= self.options
         if "stall_limit" not in self.options:
             given["stall_limit"] = (
@@ -156,6 +161,8 @@ class Settings(Schema):
 
     def validation_count(self) -> int:
         """Unless it is set, so few that a short run still spends its time on learning."""
+        if self.validations is None and find_task(self.game) and self.steps == BUDGET:
+            return _POINTS_OF_A_TASKS_CURVE
         affordable = self.steps // 800_000 if self.steps else int(self.minutes or 0)
         return self.validations or min(max(affordable, 2), 10)
 

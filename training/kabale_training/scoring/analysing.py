@@ -17,8 +17,9 @@ from kabale_env.support.notices import printable
 from kabale_training.chunks.items import on_disk
 from kabale_training.chunks.journal import journal_path
 from kabale_training.chunks.running import Run
-from kabale_training.chunks.task import Result, Task
+from kabale_training.chunks.workload import Result, Workload
 from kabale_training.scoring.losses import VERDICTS, loss_of, totals_of
+from kabale_training.scoring.reviewing import review_of, totals_of_reviews
 from kabale_training.scoring.summary import FORMAT
 from kabale_training.scoring.tables import Part, Sheet, Tables
 
@@ -44,11 +45,45 @@ class Losses(Tables):
                     for name in dict.fromkeys(name for totals in agents for name in totals[key]):
                         counts = (f"{totals[key].get(name, 0):,}" for totals in agents)
                         lines.append([f"· {label.format(name)}", *counts])
-            yield Sheet([rules, *(printable(totals["agent"])[-24:] for totals in agents)], lines)
-            yield ""
+            names, key = _column_names([totals["agent"] for totals in agents])
+            yield from (*key, Sheet([rules, *names], lines), "")
+            if "review" in agents[0]:
+                yield from (_review_sheet(names, [totals["review"] for totals in agents]), "")
         yield "The solver sees every card: a losing move may have been right on what the agent saw."
+        if self._summary.get("review"):
+            yield "The review sees only what the agent saw. Luck includes slips too small to tell."
 
 
+def _column_names(agents: list[str]) -> tuple[list[str], list[str]]:
+    """If a name is too long for a heading, all are numbered, and listed in a key."""
+    if max(map(len, agents)) <= _LONGEST_HEADING:
+        return [*map(printable, agents)], []
+    names = [f"agent {number}" for number in range(1, len(agents) + 1)]
+    return names, [f"{name}: {printable(agent)}" for name, agent in zip(names, agents, strict=True)]
+
+
+def _review_sheet(names: list[str], reviews: list[dict[str, Any]]) -> Sheet:
+    is_money = reviews[0]["measure"] == "money"
+    scale, unit = (1, "money") if is_money else (100, "points of win rate")
+
+    def line(label: str, figures: Iterable[float]) -> list[str]:
+        return [label, *(f"{scale * figure:.1f}" for figure in figures)]
+
+    by_kind = [review["given_away_by_kind"] for review in reviews]
+    lines = [
+        line("given away", (review["given_away"] for review in reviews)),
+        *(
+            line(f"· {kind}", (costs.get(kind, 0) for costs in by_kind))
+            for kind in dict.fromkeys(kind for costs in by_kind for kind in costs)
+        ),
+        line("lost to luck", (review["luck"] for review in reviews)),
+        line("left at the end" if is_money else "won", (review["result"] for review in reviews)),
+        ["number of mistakes", *(f"{review['mistakes']:.2f}" for review in reviews)],
+    ]
+    return Sheet([f"review: the mean game, in {unit}", *names], lines)
+
+
+_LONGEST_HEADING = 24
 _DETAILS = {
     "lost by a move": {"losing_moves_by_kind": "{}", "losing_moves_by_number": "as card move {}"},
     "still winnable": {"still_winnable_by_end": "{}"},
@@ -59,6 +94,7 @@ def analyse(
     episodes: PathLike | Iterable[Episode],
     *,
     seconds: float = 1.0,
+    review: bool = False,
     jobs: int | None = None,
     json: PathLike | None = None,
     ray: str | None = None,
@@ -67,11 +103,13 @@ def analyse(
     """Find where each game was lost, as `kabale analyse` does. The keywords are its flags.
 
     `episodes` is a file, or the episodes themselves. `seconds` is the solver's time for a position.
+    `review` also finds the mistakes: the moves that were bad on what the agent could see.
     """
     is_file = isinstance(episodes, str | os.PathLike)
     output = user_path(json) if json else None
     check_outputs([output], user_path(episodes) if is_file else None)  # type: ignore[arg-type]
-    settings = {"seconds": checked_seconds(seconds)}
+    settings: dict[str, Any] = {"seconds": checked_seconds(seconds)}
+    settings |= {"review": True} if review else {}
     names: set[str] = set()
 
     def line_of(episode: Any) -> bytes:
@@ -83,14 +121,16 @@ def analyse(
     games = on_disk(map(line_of, read_episodes(episodes) if is_file else episodes), "episodes")  # type: ignore[arg-type]
     with Run(jobs, ray, resume) as run:
         run.on_items(settings, journal_path(output, settings | games.about), games)
-        run.finish([_AnalyseTask(settings["seconds"], frozenset(names))])
+        run.finish([_AnalyseWorkload(settings["seconds"], frozenset(names), review)])
         results = list(run.journal.entries(0, "results"))
         by_agent: dict[tuple[str, str], list[dict[str, Any]]] = {}
         for loss in results:
             by_agent.setdefault((loss["agent"], loss["rules"]), []).append(loss)
         summary = {"format": FORMAT, "kabale_version": __version__, "knows": "all", **settings}
         summary["agents"] = [
-            {"agent": agent, "rules": rules} | totals_of(losses)
+            {"agent": agent, "rules": rules}
+            | totals_of(losses)
+            | ({"review": totals_of_reviews(losses)} if review else {})
             for (agent, rules), losses in by_agent.items()
         ]
         summary["results"] = results
@@ -100,16 +140,22 @@ def analyse(
 
 
 @dataclass(frozen=True)
-class _AnalyseTask(Task):
+class _AnalyseWorkload(Workload):
     seconds: float
     games: frozenset[str]
+    review: bool
 
     def parts(self) -> list[CodePart]:
-        return code_parts((Code.ONE_GAME, Code.SOLVER), self.games)
+        return code_parts((Code.ONE_GAME, Code.SOLVER, *[Code.SEARCH] * self.review), self.games)
 
     def chunk_size(self, count: int) -> int:
         return min(count // 100 + 1, 10)
 
     def work(self, lines: list[bytes]) -> Result:
         episodes = (Episode.from_record(json_module.loads(line)) for line in lines)
-        return {"results": [loss_of(game, self.seconds) for game in episodes]}
+        return {
+            "results": [
+                loss_of(game, self.seconds) | (review_of(game) if self.review else {})
+                for game in episodes
+            ]
+        }

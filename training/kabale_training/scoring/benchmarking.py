@@ -5,19 +5,25 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from kabale_agents.weights import Weights
 from kabale_env.options import rules_of
-from kabale_env.support.checks import checked_seconds
+from kabale_env.support.checks import checked_seconds, whole_number
 from kabale_env.support.files import PathLike, check_outputs, user_path, write_json, write_lines
 from kabale_env.support.notices import notice
-from kabale_training.chunks.items import Deals, DealSource
+from kabale_env.tasks import SCORED_DEALS, Task, find_task
+from kabale_training.chunks.items import Deals, DealSource, Items
 from kabale_training.chunks.running import Run
-from kabale_training.chunks.task import Task
+from kabale_training.chunks.workload import Workload
 from kabale_training.scoring.entrants import Entrant, LineUp
-from kabale_training.scoring.playing import PlayTask
-from kabale_training.scoring.report import write_report
+from kabale_training.scoring.playing import PlayWorkload
+from kabale_training.scoring.report import samples_in, write_report
 from kabale_training.scoring.results import Results, tell_troubles
-from kabale_training.scoring.solving import SolveTask
-from kabale_training.scoring.summary import ceiling_of_run, header_of, score_of, summarise
+from kabale_training.scoring.shipped import shipped_standings
+from kabale_training.scoring.solving import SolveWorkload
+from kabale_training.scoring.standings import Standings
+from kabale_training.scoring.summary import VERDICTS, score_of
 
 QUICK_AGENTS = ("random", "greedy", "heuristic", "ppo")
 
@@ -34,6 +40,7 @@ def benchmark(
     seed: int | str = 0,
     jobs: int | None = None,
     baseline: str | None = None,
+    baselines: bool = False,
     group: Mapping[str, str | Sequence[str]] | None = None,
     timeout: float | None = None,
     ceiling: bool = False,
@@ -51,7 +58,11 @@ def benchmark(
     deal lines, `group` maps each label to a pattern or a list of names, and `episodes=True` keeps
     the games for `Results.episodes`.
     """
+    line_up, task = LineUp(game), find_task(game)
     game, rules = rules_of(game, draw, passes, options)
+    wanted_deals = _deals_of(task, games, deals, seed)
+    named = {"task": task.name} if task else {}
+    shipped = shipped_standings(named.get("task")) if baselines else None
     json_file, games_file, page, source = (_path(p) for p in (json, episodes, report, deals))
     check_outputs([json_file, games_file, page], source)
     if seconds is not None and not (ceiling or report):
@@ -60,15 +71,15 @@ def benchmark(
     timeout = None if timeout is None else checked_seconds(timeout, "--timeout")
     if timeout and jobs == 0:
         raise ValueError("--timeout needs a worker that it can end: --jobs must be 1 or more")
-    line_up = LineUp(game)
     for label, agent in _labelled(agents):
         line_up.add(agent, label)
-    is_default, listed = not line_up.sources and not group, list(line_up.sources)
+    is_default, listed = not (line_up.sources or group), list(line_up.sources)
     for name in QUICK_AGENTS * is_default:
         line_up.add(name)
     for label, wanted in (group or {}).items():
         line_up.add_group(label, wanted, listed)
-    baseline = baseline and line_up.label_of(baseline)
+    if baseline and not (shipped and baseline in (*shipped.scores, *shipped.groups)):
+        baseline = line_up.label_of(baseline)
 
     with Run(jobs, ray, resume) as run:
         entrants = []
@@ -80,11 +91,13 @@ def benchmark(
                     raise
                 notice(f"leaving out {label}: {error}")
         analysis = seconds if report else None
-        tasks: list[Task] = [
-            PlayTask(game, entrant, bool(episodes), True, timeout, analysis) for entrant in entrants
+        workloads: list[Workload] = [
+            PlayWorkload(game, entrant, bool(episodes), True, timeout, analysis, **named)
+            for entrant in entrants
         ]
         description = {
             "game": game,
+            **named,
             "options": rules,
             "agents": [entrant.label for entrant in entrants],
             "weights": [line_up.sources[entrant.label].weights_digest for entrant in entrants],
@@ -93,26 +106,54 @@ def benchmark(
         }
         digests = {name: digest for entrant in entrants for name, digest in entrant.digests.items()}
         output = json_file or games_file or page
-        run.on_deals(
-            description, output, Deals(games, deals, seed), timeout=timeout, sources=digests
-        )
-        run.finish(tasks + [SolveTask(game, rules, seconds)] * ceiling)
+        run.on_deals(description, output, wanted_deals, timeout=timeout, sources=digests)
+        run.finish(workloads + [SolveWorkload(game, rules, seconds)] * ceiling)
 
-        scores = [score_of(agent, run.journal.results(n)) for n, agent in enumerate(entrants)]
-        summary = header_of(game, rules) | run.items.about
-        summary |= summarise(scores, baseline, line_up.groups)
+        standings = Standings({"game": game, "options": rules, **named, **run.items.about})
+        standings.groups = line_up.groups
+        for number, entrant in enumerate(entrants):
+            score = standings.scores[entrant.label] = score_of(entrant, run.journal.results(number))
+            score.figures["warnings"] += _overlap(line_up.sources[entrant.label].weights, run.items)
+            standings.samples[entrant.label] = list(samples_in(run.journal, number)) if page else []
         if ceiling:
-            summary["ceiling"] = ceiling_of_run(run.journal.entries(len(tasks), "results"), scores)
+            solved = run.journal.entries(len(entrants), "results")
+            standings.verdicts = np.fromiter(
+                (VERDICTS.index(s["verdict"]) for s in solved), np.int8
+            )
+        if shipped:
+            standings.add(shipped, "shipped")
+        summary = standings.summary(baseline)
         if json_file:
             write_json(json_file, summary)
-        lines = (line for n in range(len(tasks)) for line in run.journal.entries(n, "episodes"))
+        lines = (line for n in range(len(entrants)) for line in run.journal.entries(n, "episodes"))
         if games_file:
             write_lines(games_file, lines)
-        results = Results(summary, scores, list(lines) if episodes is True else games_file)
+        results = Results(summary, standings, list(lines) if episodes is True else games_file)
         if page:
-            write_report(page, summary, scores, run.journal)
+            write_report(page, summary, standings)
     tell_troubles(summary)
     return results
+
+
+def _deals_of(task: Task | None, games: int | None, deals: DealSource, seed: int | str) -> Deals:
+    if task is None:
+        return Deals(games, deals, seed)
+    games = SCORED_DEALS if games is None else whole_number("games", games, 1)
+    if deals is not None or str(seed) != "0" or games > SCORED_DEALS:
+        raise ValueError(
+            f"{task.name} is scored on the first {SCORED_DEALS:,} deals of seed 0: "
+            f"for other deals, name the game {task.game} instead"
+        )
+    return Deals(games, None, 0)
+
+
+def _overlap(weights: Weights | None, deals: Items) -> list[str]:
+    """A warning, if the agent was trained on some of the deals that it is scored on."""
+    if weights is None or weights.deals is None:
+        return []
+    parts = (range(deals.size)[first:][:10_000] for first in range(0, deals.size, 10_000))
+    count = weights.count_trained_on(deal for part in parts for deal in deals.take(part))
+    return [f"it was trained on {count:,} of these {deals.size:,} deals"] * (count > 0)
 
 
 def _path(given: Any) -> Path | None:

@@ -13,14 +13,14 @@ import cloudpickle
 
 from kabale_agents.core.agent import BatchAgent
 from kabale_agents.core.traits import Traits
-from kabale_agents.loading import AgentSource
+from kabale_agents.loading import AgentSource, seeds_of
 from kabale_env.support.failures import Failure, users_code
 from kabale_env.support.files import user_path
 from kabale_training.chunks.generators import seed_generators
 from kabale_training.chunks.running import Run
-from kabale_training.chunks.task import Runner
 from kabale_training.chunks.workers import CrashError, KilledError, Worker
-from kabale_training.scoring.fingerprints import digest_of_source, own_files
+from kabale_training.chunks.workload import Runner
+from kabale_training.scoring.fingerprints import digest_of, digest_of_source, own_files
 
 
 class LineUp:
@@ -32,7 +32,14 @@ class LineUp:
         self.groups: dict[str, list[str]] = {}
 
     def add(self, agent: Any, label: str | None = None, is_path: bool = False) -> str:
-        """Returns its label, which gets a number if it is taken."""
+        """Returns its label, which gets a number if it is taken. Several seeds become a group."""
+        if runs := seeds_of(agent, is_path):
+            names = (label and f"{label} {number}" for number in count(1))
+            members = [self.add(run, name, True) for run, name in zip(runs, names, strict=False)]
+            if len(members) == 1:
+                return members[0]
+            self.groups[label or str(agent)] = members
+            return label or str(agent)
         source = AgentSource.find(agent, self._game, is_path)
         wanted = label or (source.name if source.kind == "object" else str(agent))
         labels = chain([wanted], (f"{wanted} {number}" for number in count(2)))
@@ -44,7 +51,7 @@ class LineUp:
         """That of a listed agent, or else of the one that is added for the name."""
         listed = self.sources.get(str(name))
         is_path = is_path or isinstance(name, os.PathLike)
-        if listed and not (is_path and listed.kind == "built in"):
+        if str(name) in self.groups or (listed and not (is_path and listed.kind == "built in")):
             return str(name)
         return self.add(name, is_path=is_path)
 
@@ -57,9 +64,15 @@ class LineUp:
             pattern, at, keys = wanted.removeprefix(prefix).partition("@")
             paths = sorted(glob.glob(str(user_path(pattern))))  # noqa: PTH207
             members = [self.label_of(f"{prefix}{path}{at}{keys}", is_path=True) for path in paths]
-        self.groups[label] = list(dict.fromkeys(members))
-        if len(set(members)) < 2:
-            raise ValueError(f"the group {label} needs two or more runs, and has {len(members)}")
+        self.groups[label] = checked_group(label, members, self.groups)
+
+
+def checked_group(label: str, members: list[str], groups: Mapping[str, list[str]]) -> list[str]:
+    """A member that is one of `groups` stands for its runs."""
+    runs = list(dict.fromkeys(run for member in members for run in groups.get(member, [member])))
+    if len(runs) < 2:
+        raise ValueError(f"the group {label} needs two or more runs, and has {len(runs)}")
+    return runs
 
 
 @dataclass(frozen=True)
@@ -85,6 +98,11 @@ class Entrant:
             raise failure.refusal(f"load agent {label}") from None
         digests |= files | {f"the weights or settings of {label}": traits.digest}
         return replace(entrant, traits=traits, digests=digests)
+
+    @property
+    def digest(self) -> str:
+        """Of its weights or settings, or else of its name, keys and code."""
+        return self.traits.digest or digest_of("".join(sorted(self.digests.values())).encode())
 
     def claim(self, runner: Runner) -> None:
         """Two users' modules never meet, so neither can take the other's helper of one name."""

@@ -12,6 +12,7 @@ from kabale_env.episodes import Episode
 from kabale_env.games import find_game
 from kabale_env.moves import legal_moves
 from kabale_env.options import rules_in_words
+from kabale_env.position import Position
 
 VERDICTS = ("won", "unwinnable deal", "lost by a move", "still winnable", "unknown")
 _STAGES = {"1-5": 5, "6-10": 10, "11-20": 20, "21+": float("inf")}  # in card moves
@@ -26,12 +27,18 @@ def loss_of(episode: Episode, seconds: float) -> dict[str, Any]:
     if analysis.verdict != "lost by a move" or analysis.step is None:
         return loss
     position = next(islice(episode.replay(), analysis.step, None))
-    game, before = position.game, episode.actions[: analysis.step]
-    moves = legal_moves(game.name, position.observation, position.mask)
-    move = next(move for move in moves if move.action == episode.actions[analysis.step])
+    before, kind = (
+        episode.actions[: analysis.step],
+        kind_of_move(position, episode.actions[analysis.step]),
+    )
+    return loss | {"kind": kind, "moves": 1 + len(before) - before.count(position.game.turn)}
+
+
+def kind_of_move(position: Position, action: int) -> str:
+    moves = legal_moves(position.game.name, position.observation, position.mask)
+    move = next(move for move in moves if move.action == action)
     source = "hand" if move.source == "waste" else move.source
-    kind = f"{source} to {move.target}" if move.card else "turning the hand"
-    return loss | {"kind": kind, "moves": 1 + len(before) - before.count(game.turn)}
+    return f"{source} to {move.target}" if move.card else "turning the hand"
 
 
 def totals_of(losses: Iterable[dict[str, Any]]) -> dict[str, Any]:

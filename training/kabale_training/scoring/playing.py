@@ -16,9 +16,9 @@ from kabale_env.options import Options
 from kabale_env.position import Position
 from kabale_env.support.failures import Failure, failure_of
 from kabale_training.chunks.generators import seed_generators
-from kabale_training.chunks.task import Result, Runner, Task
 from kabale_training.chunks.watchdog import WATCHDOG
 from kabale_training.chunks.workers import CrashError
+from kabale_training.chunks.workload import Result, Runner, Workload
 from kabale_training.scoring.entrants import Entrant
 from kabale_training.scoring.fingerprints import own_files
 from kabale_training.scoring.losses import loss_of
@@ -29,13 +29,14 @@ _HOPELESS_AFTER = 5  # crashes at the start of a chunk; each costs a new process
 
 
 @dataclass
-class PlayTask(Task):
+class PlayWorkload(Workload):
     game: str
     agent: Entrant
     keeps_all: bool = False  # otherwise only the episodes that are analysed
     with_notes: bool = True
     timeout: float | None = None
     analysis_seconds: float | None = None  # for each position, if games are analysed
+    task: str = ""
 
     def __post_init__(self) -> None:
         self.requests = self.agent.traits.requests
@@ -135,7 +136,7 @@ class PlayTask(Task):
     def _result(self, first: int, deals: Array, games: Sequence[Played]) -> Result:
         rules, options = find_game(self.game), dict(self.agent.options)
         knows = "all" if options.get("open_cards") else "seen"
-        blank = Episode(rules.env_id, options, "", self.agent.label, knows=knows)
+        blank = Episode(rules.env_id, options, "", self.agent.label, knows=knows, task=self.task)
         kept: dict[int, Episode] = {
             number: game.episode(replace(blank, deal=deal_line(deal.tolist())))
             for number, (deal, game) in enumerate(zip(deals, games, strict=True), first)

@@ -1,33 +1,39 @@
 """The benchmark's report: charts of its figures, and sample games to replay."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from importlib.resources import files
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from kabale_env.episodes import Episode
-from kabale_env.options import rules_in_words
 from kabale_env.page import page_of
 from kabale_env.page.data import game_data
 from kabale_env.support.files import write_text
 from kabale_training.chunks.journal import Journal
-from kabale_training.intervals import paired_difference
-from kabale_training.scoring.summary import Outcomes, Score
+from kabale_training.scoring import results as shown
+from kabale_training.scoring.standings import Standings, difference
 
 SAMPLES = 3  # wins, and losses, that it shows for each agent
 
 
-def write_report(
-    path: Path, summary: dict[str, Any], scores: Sequence[Score], journal: Journal
-) -> None:
-    outcomes = [score.outcomes for score in scores]
+def write_report(path: Path, summary: dict[str, Any], standings: Standings) -> None:
+    results = [{key: r[key] for key in r if key != "outcomes"} for r in shown.rows_of(summary)]
     samples = (
-        game | {"task": task} for task in range(len(outcomes)) for game in _samples(journal, task)
+        game | {"row": row, "agent": result["agent"][:200]}
+        for row, result in enumerate(results)
+        for game in standings.samples.get(result["agent"], ())
     )
-    title = rules_in_words(summary["game"], summary["options"])
-    report = summary | {"title": title, "verdict": _verdict(summary["results"], outcomes)}
+    report = summary | {
+        "title": shown.setting_in_words(summary),
+        "dealt": shown.deals_in_words(summary),
+        "verdict": " ".join(_verdicts(summary, standings)),
+        "money": shown.is_for_money(summary),
+        "results": results,
+        "pairs": shown.pairs_of(summary),
+        "remarks": list(shown.remarks(summary)),
+    }
     style, script = (
         (files(__package__) / "assets" / name).read_text("utf-8")
         for name in ("report.css", "report.js")
@@ -35,28 +41,58 @@ def write_report(
     write_text(path, page_of(samples, {"report": report}, style, script))
 
 
-def _verdict(results: list[dict[str, Any]], outcomes: Sequence[Outcomes]) -> str:
-    """Who is best, and whether the lead is clear."""
-    best, *others = sorted(range(len(results)), key=lambda agent: -results[agent]["won"])
-    name, rate = results[best]["agent"], results[best]["win_rate"]
-    if not others:
-        return f"{name} won {rate:.1%} of its games."
-    second = results[others[0]]["agent"]
-    gain, (low, high) = paired_difference(outcomes[best].won, outcomes[others[0]].won)
-    if gain == 0:
-        return f"{name} and {second} are level at the top, with {rate:.1%} won."
-    return (
-        f"{name} is best, with {rate:.1%} won. Its lead over {second} is "
-        f"{'clear' if low > 0 else 'not clear, and could be luck'}: {100 * gain:.1f} points on the "
-        f"same deals, with a 95% interval from {100 * low:+.1f} to {100 * high:+.1f}."
-    )
+def _verdicts(summary: dict[str, Any], standings: Standings) -> Iterator[str]:
+    """Who is best by the game's own measure, and whether the lead is clear. Groups come first."""
+    is_money = shown.is_for_money(summary) and all(r["endings"] for r in summary["results"])
+    measure = "mean_return" if is_money else "win_rate"
+    groups = summary.get("groups", [])
+    grouped = {agent for group in groups for agent in group["agents"]}
+    singles = [
+        result | {"label": result["agent"], "agents": [result["agent"]]}
+        for result in summary["results"]
+        if result["agent"] not in grouped
+    ]
+
+    def score(entry: dict[str, Any]) -> str:
+        figure = f"{entry[measure]:+.2f} a game" if is_money else f"{entry[measure]:.1%} won"
+        return figure + f" over its {len(entry['agents'])} runs" * (len(entry["agents"]) > 1)
+
+    def lead(best: dict[str, Any], second: dict[str, Any]) -> str:
+        runs = standings.runs_of(best["agents"]), standings.runs_of(second["agents"])
+        if not all(runs):
+            return (
+                f"Without outcomes deal by deal, its lead over {second['label']} has no interval."
+            )
+        pair, key = difference(*runs), "return_difference" if is_money else "difference"
+        scale, digits, unit = (1, 2, "a game") if is_money else (100, 1, "points")
+        gain, low, high = (f"{scale * n:+.{digits}f}" for n in (pair[key], *pair[f"{key}_ci95"]))
+        clarity = "clear" if pair[f"{key}_ci95"][0] > 0 else "not clear, and could be luck"
+        return (
+            f"Its lead over {second['label']} is {clarity}: {gain.lstrip('+')} {unit} on the same "
+            f"deals, with a 95% interval from {low} to {high}."
+        )
+
+    def best_of(entries: list[dict[str, Any]], among: str) -> Iterator[str]:
+        best, *others = sorted(entries, key=lambda entry: -entry[measure])
+        if not others:
+            yield f"{best['label']} has {score(best)}."
+        elif best[measure] == others[0][measure]:
+            yield f"{best['label']} and {others[0]['label']} are level at the top, with {score(best)}."
+        else:
+            yield f"{best['label']} is best{among}, with {score(best)}. {lead(best, others[0])}"
+
+    if groups:
+        yield from best_of(groups, " of the groups")
+    if singles:
+        rivals = singles + groups * (len(groups) == 1)
+        yield from best_of(rivals, " of the single agents" * (len(groups) > 1))
 
 
-def _samples(journal: Journal, task: int) -> Iterator[dict[str, Any]]:
+def samples_in(journal: Journal, number: int) -> Iterator[dict[str, Any]]:
     """An agent's first wins, and its first losses of winnable deals, numbered by their deals."""
     wanted = {True: SAMPLES, False: SAMPLES}
-    losses = list(journal.entries(task, "losses"))
-    kept = zip(journal.entries(task, "kept"), journal.entries(task, "episodes"), strict=True)
+    losses = list(journal.entries(number, "losses"))
+    kept = zip(journal.entries(number, "kept"), journal.entries(number, "episodes"), strict=True)
     for index, line in takewhile(lambda pair: pair[0] < len(losses), kept):
         is_won = (verdict := losses[index]["verdict"]) == "won"
         if wanted[is_won] and verdict in ("won", "lost by a move", "still winnable"):

@@ -3,34 +3,40 @@
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kabale_env.episodes import ENDINGS, Episode, read_episodes
+from kabale_env.games import find_game
 from kabale_env.options import rules_in_words
 from kabale_env.support.notices import notice, notice_traceback
-from kabale_training.scoring.summary import VERDICTS, Outcomes, Score
+from kabale_env.tasks import BUDGET, SCORED_DEALS
+from kabale_training.scoring.standings import Standings
+from kabale_training.scoring.summary import VERDICTS, Outcomes
 from kabale_training.scoring.tables import Part, Sheet, Tables
 
 _FAILURES_SHOWN = 5
+_ALWAYS_TOLD = ("requests", "unusable_replies")  # of a language model's usage, even if they are 0
 
 
 class Results(Tables):
-    """What `benchmark` gives. It prints as the command's table, and a notebook shows it as HTML.
+    """What `benchmark` and `compare` give. It prints as their tables, or in a notebook as HTML.
 
     `results["mine"]` gives that agent's `Outcomes`, deal by deal, and `as_dict()` what `--json`
     writes.
     """
 
     def __init__(
-        self, summary: dict[str, Any], scores: Sequence[Score], episodes: Path | list[str] | None
+        self, summary: dict[str, Any], standings: Standings, episodes: Path | list[str] | None
     ) -> None:
         self._summary, self._episodes = summary, episodes
-        self._outcomes = {figures["agent"]: outcomes for figures, outcomes in scores}
+        self._outcomes = {label: score.outcomes for label, score in standings.scores.items()}
 
     def __getitem__(self, agent: str) -> Outcomes:
         if agent not in self._outcomes:
             raise KeyError(f"no agent {agent!r}: there are {', '.join(self._outcomes)}")
-        return self._outcomes[agent]
+        if (outcomes := self._outcomes[agent]) is None:
+            raise ValueError(f"the file of {agent} has no outcomes deal by deal")
+        return outcomes
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._outcomes)
@@ -53,27 +59,97 @@ class Results(Tables):
         return f"<Results: {self._title()}; {self._summary['games']:,} games; {', '.join(rates)}>"
 
     def _title(self) -> str:
-        summary = self._summary
-        source = f"seed {summary['seed']}" if "seed" in summary else summary["deals"]
-        return f"{rules_in_words(summary['game'], summary['options'])}; deals from {source}"
+        return f"{setting_in_words(self._summary)}; {deals_in_words(self._summary)}"
 
     def _parts(self) -> Iterator[Part]:
-        summary, results = self._summary, self._summary["results"]
-        by_reward = "reward" in summary["options"]
-        yield from (self._title(), _wins(results, "ceiling" in summary), "", _endings(results))
-        if summary["differences"]:
-            yield from ("", _differences(summary["differences"], by_reward))
+        """Groups lead, and so does the game's own measure."""
+        summary, results = self._summary, rows_of(self._summary)
+        reward, is_money = summary["options"].get("reward"), is_for_money(summary)
+        measures, sheets = [_WINS], [_wins(results, "ceiling" in summary), _endings(results)]
+        if reward:
+            name = "money a game" if is_money else f"mean {reward} return"
+            returns = _Measure("mean_return", "return_difference", name)
+            measures.insert(0 if is_money else 1, returns)
+            sheets.insert(0 if is_money else 2, _returns(results, returns))
+        if pairs := pairs_of(summary):
+            sheets.append(_differences(pairs, measures))
         if "groups" in summary:
-            yield from ("", _groups(summary["groups"]))
-        if by_reward and all(result["endings"] for result in results):
-            yield from ("", _returns(results, summary["options"]["reward"]))
-        for result in results:
-            if "usage" in result:
-                counts = (f"{n:,} {name.replace('_', ' ')}" for name, n in result["usage"].items())
-                yield f"\n{result['agent']}: {', '.join(counts)}"
-        if ceiling := summary.get("ceiling"):
-            counts = (f"{ceiling[verdict]:,} {verdict}" for verdict in VERDICTS)
-            yield f"\nWith every card known: {', '.join(counts)}"
+            sheets.insert(0, _groups(summary["groups"], measures))
+        yield from (self._title(), sheets[0])
+        for part in [*sheets[1:], *filter(None, ["\n".join(remarks(summary))])]:
+            yield from ("", part)
+
+
+class _Measure(NamedTuple):
+    key: str
+    difference: str
+    name: str
+
+
+_WINS = _Measure("win_rate", "difference", "win rate")
+
+
+def is_for_money(summary: dict[str, Any]) -> bool:
+    return summary["options"].get("reward") in find_game(summary["game"]).stakes
+
+
+def setting_in_words(summary: dict[str, Any]) -> str:
+    rules = rules_in_words(summary["game"], summary["options"])
+    return f"{summary['task']} ({rules})" if "task" in summary else rules
+
+
+def deals_in_words(summary: dict[str, Any]) -> str:
+    if summary.get("partial"):
+        return f"partial: the first {summary['games']:,} of its {SCORED_DEALS:,} deals"
+    return (
+        f"deals from seed {summary['seed']}"
+        if "seed" in summary
+        else f"deals from {summary['deals']}"
+    )
+
+
+def _grouped(summary: dict[str, Any]) -> set[str]:
+    return {agent for group in summary.get("groups", ()) for agent in group["agents"]}
+
+
+def rows_of(summary: dict[str, Any]) -> list[dict[str, Any]]:
+    """The results that get a row. A shipped group's own row speaks for its runs."""
+    grouped = _grouped(summary)
+    return [r for r in summary["results"] if not ("shipped" in r and r["agent"] in grouped)]
+
+
+def pairs_of(summary: dict[str, Any]) -> list[dict[str, Any]]:
+    """The differences that are shown, each with a `name`. A group speaks for its runs."""
+    grouped = _grouped(summary)
+    pairs = [*summary.get("group_differences", ()), *summary.get("group_agent_differences", ())]
+    pairs += [p for p in summary["differences"] if grouped.isdisjoint((p["agent"], p["baseline"]))]
+    return [p | {"name": f"{p.get('group') or p['agent']} − {p['baseline']}"} for p in pairs]
+
+
+def remarks(summary: dict[str, Any]) -> Iterator[str]:
+    """What the tables have no column for."""
+    for result in rows_of(summary):
+        said, training = [], result.get("training", {})
+        if result["games"] < summary["games"]:
+            said.append(f"partial, on the first {result['games']:,} deals, as are its differences")
+        if result.get("replayed"):
+            said.append("checked by replaying its episodes")
+        if training.get("curve"):
+            said.append("the weights of step {scored_step:,} of {steps:,}".format(**training))
+        if "task" in summary and (training.get("steps") or 0) > BUDGET:
+            said.append(f"trained for {training['steps']:,} steps, beyond the task's budget")
+        usage = result.get("usage", {}).items()
+        if counts := [
+            f"{n:,} {name.replace('_', ' ')}" for name, n in usage if n or name in _ALWAYS_TOLD
+        ]:
+            said.append(", ".join(counts))
+        if said:
+            yield f"{result['agent']}: {'; '.join(said)}"
+    if shipped := [result["agent"] for result in rows_of(summary) if "shipped" in result]:
+        yield f"From the shipped results: {', '.join(shipped)}"
+    if ceiling := summary.get("ceiling"):
+        counts = [f"{ceiling[verdict]:,} {verdict}" for verdict in VERDICTS]
+        yield f"With every card known: {', '.join(counts)}"
 
 
 def tell_troubles(summary: dict[str, Any]) -> None:
@@ -93,7 +169,9 @@ def _percents(low: float, high: float) -> str:
     return f"{100 * low:.1f}–{high:.1%}"
 
 
-def _duration(seconds: float) -> str:
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
     return f"{seconds:.2f} s" if seconds >= 0.1 else f"{1000 * seconds:.2f} ms"
 
 
@@ -132,30 +210,32 @@ def _endings(results: list[dict[str, Any]]) -> Sheet:
     return Sheet(["agent", *ENDINGS[1:], "uses"], lines, (0, len(ENDINGS)))
 
 
-def _signed(value: float, interval: Sequence[float], scale: float, digits: int) -> str:
-    return "{} ({} to {})".format(*(f"{scale * n:+.{digits}f}" for n in (value, *interval)))
+def _signed(entry: dict[str, Any], key: str, scale: float = 1, digits: int = 2) -> str:
+    if entry.get(key) is None:
+        return "?"
+    figures = (entry[key], *entry[f"{key}_ci95"])
+    return "{} ({} to {})".format(*(f"{scale * n:+.{digits}f}" for n in figures))
 
 
-def _differences(pairs: list[dict[str, Any]], by_reward: bool) -> Sheet:
-    headings = ["paired difference", "win rate, in points (95%)", *["return (95%)"] * by_reward]
-    lines = []
-    for pair in pairs:
-        line = [f"{pair['agent']} − {pair['baseline']}"]
-        line.append(_signed(pair["difference"], pair["difference_ci95"], 100, 1))
-        if by_reward and "return_difference" in pair:
-            line.append(_signed(pair["return_difference"], pair["return_difference_ci95"], 1, 2))
-        lines.append(line)
-    return Sheet(headings, lines)
+def _mean(entry: dict[str, Any], measure: _Measure) -> str:
+    if measure is _WINS:
+        return f"{entry['win_rate']:.1%} ({_percents(*entry['win_rate_ci95'])})"
+    return _signed(entry, measure.key)
 
 
-def _groups(groups: list[dict[str, Any]]) -> Sheet:
-    lines = [
-        [g["label"], str(len(g["agents"])), f"{g['win_rate']:.1%}", _percents(*g["win_rate_ci95"])]
-        for g in groups
-    ]
-    return Sheet(["group", "runs", "win rate", "95% over seeds and deals"], lines)
+def _differences(pairs: list[dict[str, Any]], measures: Sequence[_Measure]) -> Sheet:
+    headings = [f"{m.name}{', in points' * (m is _WINS)} (95%)" for m in measures]
+    formats = [(m.difference, 100, 1) if m is _WINS else (m.difference, 1, 2) for m in measures]
+    lines = [[pair["name"], *(_signed(pair, *form) for form in formats)] for pair in pairs]
+    return Sheet(["paired difference", *headings], lines)
 
 
-def _returns(results: list[dict[str, Any]], reward: str) -> Sheet:
-    lines = [[r["agent"], _signed(r["mean_return"], r["mean_return_ci95"], 1, 2)] for r in results]
-    return Sheet(["agent", f"mean {reward} return (95%)"], lines)
+def _groups(groups: list[dict[str, Any]], measures: Sequence[_Measure]) -> Sheet:
+    headings = [f"{measure.name}\n(95% over seeds and deals)" for measure in measures]
+    lines = [[g["label"], str(len(g["agents"])), *(_mean(g, m) for m in measures)] for g in groups]
+    return Sheet(["group", "runs", *headings], lines)
+
+
+def _returns(results: list[dict[str, Any]], measure: _Measure) -> Sheet:
+    lines = [[result["agent"], _mean(result, measure)] for result in results]
+    return Sheet(["agent", f"{measure.name} (95%)"], lines)

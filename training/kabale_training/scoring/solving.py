@@ -20,7 +20,7 @@ from kabale_env.position import Position
 from kabale_env.support.files import replacing, write_lines
 from kabale_training.chunks.items import Deals
 from kabale_training.chunks.running import Run
-from kabale_training.chunks.task import Result, Task
+from kabale_training.chunks.workload import Result, Workload
 from kabale_training.scoring.summary import VERDICTS, ceiling_of, header_of
 
 SOLVER_NAME = "solver"
@@ -28,7 +28,7 @@ _MOST_LISTED = 10
 
 
 @dataclass(frozen=True)
-class SolveTask(Task):
+class SolveWorkload(Workload):
     game: str
     options: dict[str, Any]
     seconds: float
@@ -57,20 +57,23 @@ class SolveTask(Task):
 
 
 def solve_deals(
-    run: Run, task: SolveTask, deals: Deals, outputs: Sequence[Path | None]
+    run: Run, workload: SolveWorkload, deals: Deals, outputs: Sequence[Path | None]
 ) -> Iterator[str]:
     """Write the files, and give the lines to print. After Ctrl-C they hold the finished deals."""
-    run.on_deals(vars(task), next(filter(None, outputs), None), deals)
+    run.on_deals(vars(workload), next(filter(None, outputs), None), deals)
     (json_file, episodes, winnable), is_complete = outputs, True
     try:
-        run.finish([task])
+        run.finish([workload])
     except KeyboardInterrupt:
         is_complete = False
     results = functools.partial(run.journal.entries, 0, "results")
     counts = Counter(result["verdict"] for result in results())
     ceiling = ceiling_of([counts[verdict] for verdict in VERDICTS])
     if json_file:
-        header = header_of(task.game, task.options) | {"knows": "all", "seconds": task.seconds}
+        header = header_of(workload.game, workload.options) | {
+            "knows": "all",
+            "seconds": workload.seconds,
+        }
         header |= run.items.about | ceiling | {"complete": is_complete}
         _write_json(json_file, header, results())
     if episodes:
@@ -78,7 +81,7 @@ def solve_deals(
     if winnable:
         write_lines(winnable, (r["deal"] for r in results() if r["verdict"] == "winnable"))
 
-    rules = rules_in_words(task.game, task.options)
+    rules = rules_in_words(workload.game, workload.options)
     yield f"{rules}; every card known; up to {task.seconds:g} s a deal"
     if "seed" in run.items.about:
         yield f"{counts.total():,} deals from seed {run.items.about['seed']}"

@@ -1,9 +1,8 @@
-"""The figures of a finished benchmark."""
+"""One agent's figures, from its games."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,14 +12,8 @@ from kabale_env.engine.cards import CARDS
 from kabale_env.episodes import ENDINGS
 from kabale_env.games import find_game
 from kabale_env.jit import Array
-from kabale_training.chunks.task import Result
-from kabale_training.intervals import (
-    group_interval,
-    mean_with_interval,
-    paired_difference,
-    sample_mean,
-    wilson_interval,
-)
+from kabale_training.chunks.workload import Result
+from kabale_training.intervals import mean_with_interval, sample_mean, wilson_interval
 from kabale_training.scoring.entrants import Entrant
 from kabale_training.scoring.losses import totals_of
 
@@ -52,7 +45,7 @@ class Outcomes:
 
 class Score(NamedTuple):
     figures: dict[str, Any]  # an agent's entry in the results
-    outcomes: Outcomes
+    outcomes: Outcomes | None  # the results files of versions 0.1 and 0.2 have none
 
 
 def header_of(game: str, options: dict[str, Any]) -> dict[str, Any]:
@@ -61,56 +54,12 @@ def header_of(game: str, options: dict[str, Any]) -> dict[str, Any]:
     return {"format": FORMAT, "kabale_version": __version__, **about}
 
 
-def summarise(
-    scores: Sequence[Score], baseline: str | None, groups: Mapping[str, list[str]]
-) -> dict[str, Any]:
-    games = {score.figures["agent"]: score.outcomes for score in scores}
-    pairs = list(combinations(games, 2))
-    if baseline:
-        pairs = [(baseline, other) for other in games if other != baseline]
-    differences = [
-        {"agent": second, "baseline": first} | _difference(games[second], games[first])
-        for first, second in pairs
-    ]
-    summary: dict[str, Any] = {"results": [s.figures for s in scores], "differences": differences}
-    for label, members in groups.items():
-        wins = np.array([games[member].won for member in members])
-        rate = {"win_rate": float(wins.mean()), "win_rate_ci95": group_interval(wins)}
-        summary.setdefault("groups", []).append({"label": label, "agents": members, **rate})
-    return summary
-
-
-def _difference(own: Outcomes, baseline: Outcomes) -> dict[str, Any]:
-    pair: dict[str, Any] = {}
-    pair["difference"], pair["difference_ci95"] = paired_difference(own.won, baseline.won)
-    if own.returns is not None and baseline.returns is not None:
-        gain = sample_mean(own.returns - baseline.returns)
-        pair["return_difference"], pair["return_difference_ci95"] = gain
-    return pair
-
-
 def ceiling_of(counts: Sequence[int]) -> dict[str, Any]:
     """The interval's low end counts every unknown deal as lost, and its high end as winnable."""
     winnable, _, unknown = counts
     low = wilson_interval(winnable, sum(counts))[0]
     high = wilson_interval(winnable + unknown, sum(counts))[1]
     return dict(zip(VERDICTS, counts, strict=True)) | {"winnable_ci95": (low, high)}
-
-
-def ceiling_of_run(solved: Iterable[dict[str, Any]], scores: Sequence[Score]) -> dict[str, Any]:
-    """Also adds each agent's share of the winnable deals to its figures."""
-    verdicts = np.fromiter((VERDICTS.index(deal["verdict"]) for deal in solved), np.int8)
-    for score in scores:
-        verdicts[score.outcomes.won] = VERDICTS.index("winnable")  # a win is a proof too
-    ceiling = ceiling_of(np.bincount(verdicts, minlength=3).tolist())
-    for figures, _ in scores:
-        won, winnable = figures["won"], ceiling["winnable"]
-        figures["share_of_winnable"] = won / winnable if winnable else None
-        figures["share_of_winnable_ci95"] = (
-            wilson_interval(won, winnable + ceiling["unknown"])[0],
-            wilson_interval(won, winnable)[1],
-        )
-    return ceiling
 
 
 def _columns_of(chunk: Result) -> tuple[Array, ...]:
@@ -158,6 +107,7 @@ def score_of(agent: Entrant, chunks: Iterable[Result]) -> Score:
     if batch_error and not sums["errors"]:
         warnings.append(f"it failed in a batch, but not game by game: {batch_error}")
     figures = {"agent": agent.label, "uses": agent.traits.uses, **figures, **agent.traits.about}
+    figures["digest"] = agent.digest
     figures |= {"seconds_per_game": sums["seconds"] / figures["games"], "errors": sums["errors"]}
     figures |= {"failures": failures, "warnings": warnings}
     figures |= {"usage": dict(usage)} if usage else {}

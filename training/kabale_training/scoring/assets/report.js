@@ -1,12 +1,13 @@
 // The benchmark's figures, each with its 95% interval.
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const points = (share) => `${share > 0 ? "+" : ""}${(100 * share).toFixed(1)}`;
+const signed = (mean) => `${mean > 0 ? "+" : ""}${mean.toFixed(2)}`;
 const cardCount = (mean) => mean.toFixed(1);
 
-// A difference is green for a clear gain, red for a clear loss, and grey if its interval holds zero.
-const differenceColour = ([from, to]) => (from > 0 ? "#7dbd9b" : to < 0 ? "#e79098" : "#c3c9c4");
+// A signed figure is green for a clear gain, red for a clear loss, and grey if its interval holds zero.
+const signColour = ([from, to]) => (from > 0 ? "#7dbd9b" : to < 0 ? "#e79098" : "#c3c9c4");
 
-function intervalChart(title, bars, format, isDifference = false) {
+function intervalChart(title, bars, format, isSigned = false) {
   const ends = bars.flatMap((bar) => bar.interval);
   const low = Math.min(0, ...ends), high = Math.max(0, ...ends);
   const at = (value) => 1 + (98 * (value - low)) / (high - low || 1);
@@ -15,7 +16,7 @@ function intervalChart(title, bars, format, isDifference = false) {
   return html("div", {}, html("h3", {}, title), ...bars.map(({ name, value, interval: [from, to] }) =>
     html("div", { class: "interval" }, html("span", {}, name),
       svg("svg", { role: "img", "aria-label": `${name}: ${format(value)}` },
-        svg("rect", { x: `${at(Math.min(0, value))}%`, width: `${Math.abs(at(value) - at(0))}%`, y: 3, height: 16, fill: isDifference ? differenceColour([from, to]) : "#7dbd9b" }),
+        svg("rect", { x: `${at(Math.min(0, value))}%`, width: `${Math.abs(at(value) - at(0))}%`, y: 3, height: 16, fill: isSigned ? signColour([from, to]) : "#7dbd9b" }),
         fill(line(0, 0, 0, 22), { class: "zero", stroke: "#5d6861", "stroke-width": 1 }, []),
         line(from, to, 11, 11), line(from, from, 6, 16), line(to, to, 6, 16)),
       html("span", {}, `${format(value)} `, html("span", { class: "quiet" }, `${format(from)} to ${format(to)}`)))));
@@ -28,10 +29,10 @@ function tableOf(headings, lines, wordColumns = []) {
 }
 
 // The link is followed by hand too, since an address that stays the same tells the page nothing.
-function sampleLinks(task, won) {
+function sampleLinks(row, won) {
   const label = ({ index, analysis }) =>
-    won ? `#${index}` : `#${index} ${analysis.verdict === "lost by a move" ? `lost at step ${analysis.step + 1}` : "still winnable"}`;
-  return games.filter((game) => game.task === task && (game.end === "won") === won).map((game) =>
+    won || !analysis ? `#${index}` : `#${index} ${analysis.verdict === "lost by a move" ? `lost at step ${analysis.step + 1}` : "still winnable"}`;
+  return games.filter((game) => game.row === row && (game.end === "won") === won).map((game) =>
     html("a", { href: `#game=${addressOf(game)}`, onclick: () => setTimeout(followAddress) }, label(game)));
 }
 
@@ -39,7 +40,7 @@ function lossesPart(results) {
   const counts = (byName) => Object.entries(byName).map(([name, count]) => `${name}: ${count}`).join(", ") || "-";
   const verdicts = Object.keys(results[0].analysis.verdicts);
   return [
-    html("h2", {}, `Why games were lost, on the first ${results[0].analysis.games} deals`),
+    html("h2", {}, `Why games were lost, on the first ${counted(results[0].analysis.games, "deal")}`),
     html("div", { class: "quiet" }, "The solver sees the hidden cards, so a losing move may have been right on what the agent saw. The sample losses are deals that could be won."),
     tableOf(["agent", ...verdicts, "losing moves", "median card move", "left winnable"],
       results.map(({ agent, analysis }) => [agent, ...Object.values(analysis.verdicts), counts(analysis.losing_moves_by_kind),
@@ -47,35 +48,52 @@ function lossesPart(results) {
   ];
 }
 
-function showReport() {
-  const { results, differences, ceiling, groups = [] } = report;
-  const barsOf = (entries, key, nameOf = (result) => result.agent) => entries.filter((entry) => entry[key] != null)
-    .map((entry) => ({ name: nameOf(entry), value: entry[key], interval: entry[`${key}_ci95`] }));
-  const pairName = (pair) => `${pair.agent} − ${pair.baseline}`;
-  const byReward = (bars) => ("reward" in report.options ? bars : []);
-  const charts = [
-    ["Games won", barsOf(results, "win_rate"), percent],
-    ["Games won by each group, over seeds and deals", barsOf(groups, "win_rate", (group) => group.label), percent],
-    ["Share of the winnable deals won", barsOf(results, "share_of_winnable"), percent],
-    ["Mean return", byReward(barsOf(results, "mean_return")), (mean) => mean.toFixed(2)],
-    ["Mean cards on the foundations", barsOf(results, "mean_foundation"), cardCount],
-    ["Mean face-down cards left", barsOf(results, "mean_face_down"), cardCount],
-    ["Paired difference in win rate, in points", barsOf(differences, "difference", pairName), points, true],
+// Groups lead, and so does the game's own measure.
+function chartsOf({ results, pairs, groups = [], money, options }) {
+  const bars = (entries, key) => entries.filter((entry) => entry[key] != null)
+    .map((entry) => ({ name: entry.name ?? entry.label ?? entry.agent, value: entry[key], interval: entry[`${key}_ci95`] }));
+  const measure = (name, key, format, difference, differenceName, differenceFormat) => [
+    [`${name}: each group, over seeds and deals`, bars(groups, key), format, key !== "win_rate"],
+    [name, bars(results, key), format, key !== "win_rate"],
+    [`Paired difference in ${differenceName}`, bars(pairs, difference), differenceFormat, true],
   ];
-  const source = "seed" in report ? `seed ${report.seed}` : report.deals;
-  const solved = ceiling ? ` With every card known, ${ceiling.winnable} are winnable and ${ceiling.unknown} undecided.` : "";
-  const ends = ["dead end", "stalled", "gave up", "error"];
+  const wins = measure("Games won", "win_rate", percent, "difference", "win rate, in points", points);
+  const name = money ? "Money a game" : `Mean ${options.reward} return a game`;
+  const returns = options.reward ? measure(name, "mean_return", signed, "return_difference", name.toLowerCase(), signed) : [];
+  return [
+    ...(money ? [...returns, ...wins] : [...wins, ...returns]),
+    ["Share of the winnable deals won", bars(results, "share_of_winnable"), percent],
+    ["Mean cards on the foundations", bars(results, "mean_foundation"), cardCount],
+    ["Mean face-down cards left", bars(results, "mean_face_down"), cardCount],
+  ].filter(([, shown]) => shown.length).map((chart) => intervalChart(...chart));
+}
+
+function groupsPart({ groups, money }) {
+  const figure = (group, key, format) => (group[key] == null ? "?" : `${format(group[key])} (${group[`${key}_ci95`].map(format).join(" to ")})`);
+  const measures = [...(money ? [["money a game", "mean_return", signed]] : []), ["won", "win_rate", percent]];
+  return tableOf(["group", ...measures.map(([name]) => name), "its runs"],
+    groups.map((group) => [group.label, ...measures.map(([, key, format]) => figure(group, key, format)), group.agents.join(", ")]),
+    [measures.length + 1]);
+}
+
+function showReport() {
+  const { results, money } = report, analysed = results.filter((result) => result.analysis);
+  const ends = ["dead end", "stalled", "gave up", "error"], inMoney = (cell) => (money ? [cell] : []);
   byId("report").hidden = false;
   byId("report").append(
     html("h1", {}, report.title),
-    html("div", { class: "quiet" }, `${report.games} deals from ${source}. Whiskers are 95% intervals.${solved}`),
+    html("div", { class: "quiet" }, `${counted(report.games, "game")} each; ${report.dealt}. Whiskers are 95% intervals.`),
     html("p", { id: "verdict" }, report.verdict),
     ...results.flatMap(({ agent, warnings }) => warnings.map((words) => html("p", { class: "fault" }, `${agent}: ${words}`))),
-    tableOf(["agent", "won", ...ends, "ms per game", "uses", "sample wins", "sample losses"],
-      results.map((result, task) => [result.agent, result.won, ...ends.map((end) => result.endings?.[end] ?? "?"),
-        (1000 * result.seconds_per_game).toFixed(2), result.uses.join(", ") || "-", sampleLinks(task, true), sampleLinks(task, false)]), [7, 8, 9]),
-    html("div", { class: "charts" }, ...charts.filter(([, bars]) => bars.length).map((chart) => intervalChart(...chart))),
-    ...(results.every((result) => result.analysis) ? lossesPart(results) : []));
+    ...(report.groups ? [groupsPart(report)] : []),
+    tableOf(["agent", ...inMoney("money a game"), "won", ...ends, "ms per game", "uses", "sample wins", "sample losses"],
+      results.map((result, row) => [result.agent, ...inMoney(result.mean_return == null ? "?" : signed(result.mean_return)),
+        result.won, ...ends.map((end) => result.endings?.[end] ?? "?"),
+        result.seconds_per_game == null ? "-" : (1000 * result.seconds_per_game).toFixed(2), result.uses.join(", ") || "-",
+        sampleLinks(row, true), sampleLinks(row, false)]), [7, 8, 9].map((column) => column + money)),
+    html("ul", { id: "remarks" }, ...report.remarks.map((words) => html("li", {}, words))),
+    html("div", { class: "charts" }, ...chartsOf(report)),
+    ...(analysed.length ? lossesPart(analysed) : []));
 }
 
 showReport();

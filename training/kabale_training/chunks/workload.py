@@ -25,7 +25,7 @@ def _once(function: Callable[..., Item], *arguments: Any) -> Iterator[Item]:
     yield function(*arguments)
 
 
-class Task:
+class Workload:
     """Work on a list of items, such as deals, that is done chunk by chunk."""
 
     needs_isolation = False  # it runs code that could hang, exit or crash
