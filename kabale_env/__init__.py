@@ -32,12 +32,13 @@ __all__ = [
     "write_episodes",
 ]
 
-for _named in (*GAMES.values(), *TASKS):
+_ENV_IDS = {game.name: game.env_id for game in GAMES.values()} | {t.name: t.env_id for t in TASKS}
+for _name, _env_id in _ENV_IDS.items():
     gym.register(
-        _named.env_id,
+        _env_id,
         entry_point="kabale_env.env:PatienceEnv",
         vector_entry_point="kabale_env.vector:PatienceVectorEnv",
-        kwargs={"game": _named.name},
+        kwargs={"game": _name},
     )
 
 # An env that version 0.1 pickled holds its whole `Game`, of which only the name is read now.

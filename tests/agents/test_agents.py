@@ -175,7 +175,7 @@ def test_the_adapters_turning_costs_no_game(name, game, options):
     agent = name if (name, game) != ("greedy", "kabale") else "greedy@direct=true"
     deals = seeded_deals(PLAY, 0, 0, 300)
     turned, direct = (batch_of(agent, game, deals, **options, stock=s) for s in ("turn", "direct"))
-    turn = games.GAMES[game].turn
+    turn = parse_action(game, "turn")
     for stalled in (played for played in turned if played.end == "stalled"):
         assert stalled.actions[-100:].count(turn) < 20  # its own moves to and fro did that
     assert win_rate(turned) >= win_rate(direct) - 0.01 > 0

@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from helpers import episode_of, made, read_results, shuffled
 from kabale_agents.core.playing import play_game
+from kabale_agents.human.sitting import Sitting
 from kabale_env import Episode, Position, action_name, read_episodes, write_episodes
 from kabale_env.page.data import game_data, most_bytes
 
@@ -55,15 +56,16 @@ def test_keys_slider_and_move_list_step_through_a_game(kabale, visit):
     episode, _ = record(kabale, "klondike", ["ppo"], 2)
     kabale("render e.jsonl --out games.html")
     page, last = visit("games.html"), len(episode.actions)
-    expect(page.locator("#games button").first).to_contain_text(episode.end)
+    expect(page.locator("#games button").first).to_contain_text(episode.outcome)
     expect(page.locator(".moves li").first).to_contain_text("turn the hand")
     expect(page.locator(".moves li").first).to_contain_text("times")
     page.locator(".moves li").nth(1).click()
     first_move = next(step for step, action in enumerate(episode.actions) if action != 156)
     expect(page.locator(".step")).to_have_text(f"{first_move + 1} / {last}")
     assert page.locator(".table .moved").count() >= 1
-    page.keyboard.press("ArrowLeft")
-    expect(page.locator(".decision .played")).to_be_visible()
+    expect(page.locator(".played")).to_contain_text(
+        action_name("klondike", episode.actions[first_move])
+    )
     expect(page.locator(".decision .value")).to_contain_text("value 0.")
     page.locator(".slider").fill(str(last))
     end = episode.last_position()
@@ -107,7 +109,7 @@ def test_text_from_the_file_stays_text(kabale, visit, user_agents):
     episode.notes[1] = {"scores": {MARKUP: 1, "52": MARKUP}, "value": MARKUP}
     write_episodes("e.jsonl", [episode])
     kabale("render e.jsonl --out games.html")
-    page = visit("games.html")
+    page = visit("games.html", "#game=0&step=1")
     expect(page.locator("#games .agent")).to_have_text(MARKUP)
     expect(page.locator(".decision")).to_contain_text("value 0.25")
     page.keyboard.press("ArrowRight")
@@ -120,7 +122,7 @@ def test_the_report_has_charts_and_links_to_games(kabale, visit):
     page = visit("r.html")
     expect(page.locator(".charts h3")).to_have_count(5)
     expect(page.locator(".charts")).to_contain_text(f"{read_results('r.json')[1]['win_rate']:.1%}")
-    for column, outcome in ((8, "won"), (9, re.compile("dead end|gave up"))):
+    for column, outcome in ((8, "won"), (9, re.compile("dead end|no move left"))):
         page.locator("#report tr").nth(2).locator("td").nth(column).locator("a").first.click()
         expect(page.locator(".player h2")).to_contain_text(outcome)
         expect(page.locator(".player h2")).to_contain_text("ppo")
@@ -150,7 +152,7 @@ def test_scores_show_the_digits_that_the_agent_gave(kabale, visit):
     ]
     write_episodes("e.jsonl", [episode])
     kabale("render e.jsonl --out games.html")
-    page = visit("games.html")
+    page = visit("games.html", "#game=0&step=1")
     expect(page.locator(".score > span:last-child")).to_have_text(["1003", "1001", "1.857"])
     page.keyboard.press("ArrowRight")
     expect(page.locator(".score > span:last-child")).to_have_text(["0.0001", "0.00005"])
@@ -164,15 +166,15 @@ def test_chances_add_up_and_the_chosen_move_is_marked(kabale, visit):
     kabale("render e.jsonl --out games.html")
     steps = [step for step, note in enumerate(episode.notes) if note and "plans" in note]
     for step in steps[:6]:
-        page = visit("games.html", f"#game=0&step={step}")
-        expect(page.locator(".step")).to_contain_text(f"{step} /")
+        page = visit("games.html", f"#game=0&step={step + 1}")
+        expect(page.locator(".step")).to_contain_text(f"{step + 1} /")
         shown = page.locator(".score > span:last-child").all_inner_texts()
         assert sum(float(text.strip("<%")) for text in shown) == pytest.approx(100, abs=1)
         move = next(action for action in episode.actions[step:] if action != 156)
         expect(page.locator(".played")).to_contain_text(action_name("klondike", move))
         expect(page.locator(".meaning")).to_contain_text("chance of choosing")
     step = next(step for step, note in enumerate(searched.notes) if note and "follows_plan" in note)
-    expect(visit("games.html", f"#game=1&step={step}").locator(".plan")).to_contain_text(
+    expect(visit("games.html", f"#game=1&step={step + 1}").locator(".plan")).to_contain_text(
         "earlier plan"
     )
 
@@ -262,7 +264,7 @@ def test_arrays_failed_explanations_and_crashes_are_shown(kabale, visit):
         "e.jsonl", [play_game(made(Troubled, "kabale"), position, 0, True).episode(start)]
     )
     kabale("render e.jsonl --out games.html")
-    page = visit("games.html")
+    page = visit("games.html", "#game=0&step=1")
     expect(page.locator(".crash")).to_contain_text("after step 3: ZeroDivisionError")
     expect(page.locator(".played")).to_have_text("✓ turn26")
     page.keyboard.press("ArrowRight")
@@ -301,7 +303,7 @@ def test_the_report_on_a_phone(visit, report):
     expect(page.locator("#report")).to_contain_text("unwinnable deal")
     assert all(bar.bounding_box()["width"] > 300 for bar in page.locator(".interval svg").all())
     assert page.locator("#report td").first.bounding_box()["width"] > 100
-    differences = page.locator(".charts > div").last
+    differences = page.locator(".charts > div").filter(has_text="Paired difference")
     expect(differences).to_contain_text("is_lost=-5 − greedy")
     expect(differences.locator(".zero")).to_have_count(3)
     loss, *_, gain = (bar.get_attribute("fill") for bar in differences.locator("rect").all())
@@ -342,3 +344,99 @@ def test_an_episode_plays_in_a_notebooks_frame(kabale, visit, folder):
     frame = visit("cell.html").frame_locator("iframe")
     frame.locator(".forward").click()
     expect(frame.locator(".step")).to_have_text(f"1 / {len(episode.actions)}")
+
+
+PHONE_AND_DESK = pytest.mark.parametrize("size", [(390, 800), (1400, 950)], ids=["phone", "desk"])
+
+
+def assert_fits(page, size):
+    assert page.evaluate("() => document.documentElement.scrollWidth") <= size[0]
+
+
+@PHONE_AND_DESK
+def test_money_leads_a_vegas_report_and_its_replays(kabale, visit, folder, size):
+    agents = "--agent heuristic --agent ppo --agent random --agent greedy --group weak=[gr]*"
+    kabale(f"benchmark VegasDraw3 {agents} --games 30 --seconds 0.02 --report r.html --json r.json")
+    record = json.loads((folder / "r.json").read_text())
+    page, [pair] = (
+        visit("r.html", size=size),
+        [d for d in record["differences"] if d["agent"] == "ppo"],
+    )
+    assert_fits(page, size)
+    expect(page.locator("#verdict")).to_contain_text(
+        re.compile(r"^weak has -[\d.]+ a game over its 2")
+    )
+    expect(page.locator("#verdict")).to_contain_text(
+        f"{abs(pair['return_difference']):.2f} a game on"
+    )
+    expect(page.locator("#report table").first).to_contain_text("random, greedy")
+    group, each, paired = page.locator(".charts > div").all()[:3]
+    expect(group.locator("h3")).to_contain_text("Money a game: each group")
+    expect(paired).to_contain_text(f"ppo − heuristic{pair['return_difference']:+.2f}")
+    assert each.locator("rect").nth(2).get_attribute("fill") == "#e79098"  # random's clear loss
+
+    expect(page.locator(".status")).to_have_text("2 more passes, balance -52")
+    page.locator(".moves .pass").first.click()
+    expect(page.locator(".status")).to_contain_text("1 more pass, balance")
+
+
+@PHONE_AND_DESK
+def test_a_move_shows_the_replies_that_chose_it(kabale, visit, size):
+    episode = episode_of("greedy", "klondike", shuffled(1), "m" * 150 + "-tail", stock="direct")
+    del episode.actions[2:]
+    first, second = (action_name("klondike", action) for action in episode.actions)
+    retried = [{"text": "I pass", "fault": "missing"}, {"move": first}]
+    episode.notes = [
+        {"text": "thinking\n" * 60 + f"Move: {first}", "replies": retried},
+        {"text": f"Move: {second}", "replies": [{"move": second}]},
+        {"text": "No idea", "replies": [{"fault": "missing"}]},
+    ]
+    episode.end, episode.won, episode.reason = "gave up", False, "unusable replies"
+    write_episodes("e.jsonl", [episode])
+    kabale("render e.jsonl --out games.html")
+    page = visit("games.html", size=size)
+    assert_fits(page, size)
+    expect(page.locator("#tally")).to_have_text("1 game, 0 won")
+    assert page.locator("#games .agent").evaluate("node => node.scrollWidth <= node.clientWidth")
+    page.locator(".moves li").first.click()
+    readings = ["Reply 1 of 2, unusable: missing", f"Reply 2 of 2, read as {first}"]
+    expect(page.locator(".reading")).to_have_text(readings)
+    page.locator(".decision").scroll_into_view_if_needed()
+    expect(page.locator(".reading").last).to_be_in_viewport()
+    page.keyboard.press("End")
+    expect(page.locator(".decision h3")).to_contain_text(["Why step 2", "Why it stopped"])
+    expect(page.locator(".ending")).to_have_text("The end: stopped after unusable replies")
+
+
+def test_a_saved_game_is_unfinished_and_lists_its_change_of_rules(kabale, visit, folder):
+    sitting = Sitting.new("klondike", shuffled(0), {"draw": 3})
+    sitting.play([156, 156])
+    sitting.change_options(draw=1)
+    sitting.play([156])
+    write_episodes("e.jsonl", [sitting.episode])
+    kabale("render e.jsonl --out games.html")
+    page = visit("games.html")
+    expect(page.locator(".player h2")).to_contain_text("the rules change to draw 1 · unfinished")
+    entries = ["2 times", "the rules change to draw 1", "turn the hand", "unfinished"]
+    expect(page.locator(".moves li")).to_contain_text(entries)
+    kabale("render e.jsonl --out game.txt")
+    assert "change to draw 1" in (text := (folder / "game.txt").read_text("utf-8"))
+    assert "unfinished" in text
+
+
+@PHONE_AND_DESK
+def test_the_page_lists_the_mistakes_and_jumps_to_each(kabale, visit, size):
+    record(kabale, "klondike", ["greedy"], 2)
+    kabale("render e.jsonl --review --seconds 0.02 --out games.html")
+    page = visit("games.html", size=size)
+    number = page.evaluate("() => games.findIndex((game) => game.analysis.mistakes.length)")
+    page.locator("#games button").nth(number).click()
+    worst = page.evaluate(f"() => games[{number}].analysis.mistakes[0]")
+    assert_fits(page, size)
+    first = page.locator(".review li").first
+    expect(first).to_contain_text(f"cost {round(100 * worst['cost'])} points")
+    expect(first).to_contain_text(f"Better: {worst['better_words']}")
+    first.locator("button").click()
+    expect(page.locator(".step")).to_contain_text(f"{worst['step']} /")
+    assert page.locator(".table .wiser").count() >= 1
+    expect(page.locator(".moves .mistake").first).to_contain_text("cost")

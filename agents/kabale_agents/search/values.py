@@ -107,7 +107,7 @@ class MoveValuer:
         else:
             start, plan = after, self._best_plan(after, samples, ~word)
         solver, learned = self._judged(self._record(start), plan, word, samples)
-        return Estimate(self._secured(before), solver, learned, _unseen(before))
+        return Estimate(self._secured(after.foundation), solver, learned, _unseen(before))
 
     def view(self, position: Position, prune: bool) -> Position:
         """The position as the search player sees it, with made-up cards where it sees none."""
@@ -122,9 +122,8 @@ class MoveValuer:
         record["stall"] = 0
         return record
 
-    def _secured(self, position: Position) -> float:
-        """A little less than is on the foundations, since a move may take a card back."""
-        return max(position.foundation - 1, 0) / CARDS if self.pays_by_card else 0.0
+    def _secured(self, foundation: int) -> float:
+        return foundation / CARDS if self.pays_by_card else 0.0
 
     def _best_plan(self, position: Position, samples: int, word: Any) -> Array:
         """An array of one plan. It is empty if the planner finds none."""
@@ -163,7 +162,7 @@ class MoveValuer:
         ]
         solver, learned = np.mean(judged, axis=0).tolist()
         unseen = CARDS - int(np.bitwise_count(states["seen"]).max())
-        return Estimate(self._secured(before), solver, learned, unseen)
+        return Estimate(self._secured(int(games.foundation.min())), solver, learned, unseen)
 
 
 def _unseen(position: Position) -> int:

@@ -88,7 +88,7 @@ class Run(contextlib.ExitStack):
         compile_parts(parts, self.runners(count, isolated=count > 1))
 
     def _results(self, workloads: Sequence[Workload]) -> Finished:
-        for requests in sorted({task.requests for workload in workloads}):
+        for requests in sorted({workload.requests for workload in workloads}):
             alike = {
                 number: workload
                 for number, workload in enumerate(workloads)

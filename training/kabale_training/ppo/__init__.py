@@ -38,7 +38,8 @@ def train(
         given["deals"] = str(user_path(given["deals"]))
     given = {name: value for name, value in given.items() if value is not None}
     folder = RunPath(user_path(out))
-    plans = plan_runs(given, user_path(out), config and user_path(config), resume, overwrite, seeds)
+    config_file = user_path(config) if config else None
+    plans = plan_runs(given, user_path(out), config_file, resume, overwrite, seeds)
     if ray or plans[0].folder.path != folder:
         run_on_workers(plans, user_path(out), ray)
     else:

@@ -37,7 +37,7 @@ class Mlp(nn.Module):
 
     def arrays(self) -> dict[str, Array]:
         """The scale goes into the first layers, so that an agent feeds them the plain numbers."""
-        arrays = {}
+        arrays: dict[str, Array] = {}
         for name, head in (("actor", self.logits), ("critic", self.value)):
             (weights, biases), *rest = layers_of([*getattr(self, name), head])
             scaled = weights * self.scale.numpy(force=True)[:, None]

@@ -45,8 +45,8 @@ class Losses(Tables):
                     for name in dict.fromkeys(name for totals in agents for name in totals[key]):
                         counts = (f"{totals[key].get(name, 0):,}" for totals in agents)
                         lines.append([f"· {label.format(name)}", *counts])
-            names, key = _column_names([totals["agent"] for totals in agents])
-            yield from (*key, Sheet([rules, *names], lines), "")
+            names, legend = _column_names([totals["agent"] for totals in agents])
+            yield from (*legend, Sheet([rules, *names], lines), "")
             if "review" in agents[0]:
                 yield from (_review_sheet(names, [totals["review"] for totals in agents]), "")
         yield "The solver sees every card: a losing move may have been right on what the agent saw."
@@ -55,7 +55,7 @@ class Losses(Tables):
 
 
 def _column_names(agents: list[str]) -> tuple[list[str], list[str]]:
-    """If a name is too long for a heading, all are numbered, and listed in a key."""
+    """If a name is too long for a heading, all are numbered, and listed in a legend."""
     if max(map(len, agents)) <= _LONGEST_HEADING:
         return [*map(printable, agents)], []
     names = [f"agent {number}" for number in range(1, len(agents) + 1)]

@@ -77,7 +77,7 @@ def _verdicts(summary: dict[str, Any], standings: Standings) -> Iterator[str]:
         if not others:
             yield f"{best['label']} has {score(best)}."
         elif best[measure] == others[0][measure]:
-            yield f"{best['label']} and {others[0]['label']} are level at the top, with {score(best)}."
+            yield f"{best['label']} and {others[0]['label']} are level, with {score(best)}."
         else:
             yield f"{best['label']} is best{among}, with {score(best)}. {lead(best, others[0])}"
 

@@ -76,8 +76,10 @@ class Results(Tables):
         if "groups" in summary:
             sheets.insert(0, _groups(summary["groups"], measures))
         yield from (self._title(), sheets[0])
-        for part in [*sheets[1:], *filter(None, ["\n".join(remarks(summary))])]:
-            yield from ("", part)
+        for sheet in sheets[1:]:
+            yield from ("", sheet)
+        if lines := list(remarks(summary)):
+            yield from ("", *lines)
 
 
 class _Measure(NamedTuple):

@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -30,7 +30,7 @@ def valuer_for(position: Position) -> MoveValuer:
 def review_of(episode: Episode) -> dict[str, Any]:
     """A perfect result, less `given_away` and less `luck`, is the game's `result`."""
     positions = list(episode.replay())
-    mistakes = [
+    mistakes: list[dict[str, Any]] = [
         mistake | {"step": step, "kind": kind_of_move(positions[step], episode.actions[step])}
         for step, position in decisions(episode, positions)
         if (mistake := _mistake(position, episode.actions[step]))
@@ -96,7 +96,7 @@ def _mistake(position: Position, action: int) -> dict[str, Any] | None:
 
 def totals_of_reviews(reviews: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """Means for a game."""
-    kinds: Any = Counter()
+    kinds = defaultdict[str, float](float)
     for review in reviews:
         kinds[STOPPING] += review["stopping_cost"] / len(reviews)
         for mistake in review["mistakes"]:
@@ -106,5 +106,7 @@ def totals_of_reviews(reviews: Sequence[dict[str, Any]]) -> dict[str, Any]:
         for name in ("given_away", "luck", "result")
     }
     means["mistakes"] = sum(len(review["mistakes"]) for review in reviews) / len(reviews)
-    by_kind = dict((+kinds).most_common())
+    by_kind = {
+        kind: kinds[kind] for kind in sorted(kinds, key=kinds.__getitem__)[::-1] if kinds[kind]
+    }
     return {"measure": reviews[0]["measure"], **means, "given_away_by_kind": by_kind}

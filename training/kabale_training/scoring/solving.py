@@ -82,7 +82,7 @@ def solve_deals(
         write_lines(winnable, (r["deal"] for r in results() if r["verdict"] == "winnable"))
 
     rules = rules_in_words(workload.game, workload.options)
-    yield f"{rules}; every card known; up to {task.seconds:g} s a deal"
+    yield f"{rules}; every card known; up to {workload.seconds:g} s a deal"
     if "seed" in run.items.about:
         yield f"{counts.total():,} deals from seed {run.items.about['seed']}"
     elif counts.total() <= _MOST_LISTED and is_complete:

@@ -1,0 +1,210 @@
+"""Saved results and episodes, side by side."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from helpers import read_results, shuffled
+from kabale_env import read_episodes, write_episodes
+from kabale_training import benchmark, compare, train
+from kabale_training.intervals import over_seeds_and_deals
+
+STORED = Path(__file__).parent.parent / "stored"
+TINY = {"envs": 32, "rollout_steps": 8, "batch_size": 128, "validation_games": 20, "threads": 1}
+
+
+def figures(results, *left_out):
+    record = results.as_dict()
+    for result in record["results"]:
+        for key in ("seconds_per_game", *left_out):
+            result.pop(key, None)
+    return record
+
+
+@pytest.mark.parametrize(
+    ("game", "more"),
+    [("KabaleDraw3", {"ceiling": True}), ("VegasDraw1", {}), ("kabale", {"seed": 7, "draw": 1})],
+)
+def test_separate_files_give_the_figures_of_one_benchmark(folder, game, more):
+    agents = ["greedy", "heuristic", "heuristic@is_lost=0", "random"]
+    group = {"a": ["greedy", "random"], "b": "heuristic*"}
+    benchmark(game, agents[:2], games=90, jobs=0, json="a.json", **more)
+    benchmark(game, agents[2:], games=60, jobs=0, json="b.json", **more)
+    joint = benchmark(game, agents, games=60, jobs=0, group=group, **more)
+    found = compare(["a.json", "b.json"], group=group, json="c.json")
+    assert figures(found) == figures(joint)
+    assert figures(compare("c.json")) == figures(joint)
+    [pair] = found.as_dict()["group_differences"]
+    rates = [group["win_rate"] for group in joint.as_dict()["groups"]]
+    assert (pair["group"], pair["baseline"]) == ("b", "a")
+    assert pair["difference"] == pytest.approx(rates[1] - rates[0])
+
+
+@pytest.mark.parametrize("game", ["KlondikeDraw3", "VegasDraw3"])
+def test_episodes_replay_to_the_same_figures(folder, game):
+    played = benchmark(
+        game, ["greedy", "heuristic"], games=40, jobs=0, episodes="e.jsonl", json="r.json"
+    )
+    unknown = ("uses", "digest", "replayed")
+    assert figures(compare("e.jsonl"), *unknown) == figures(played, *unknown)
+    both = compare(["e.jsonl", "r.json"], report="r.html")
+    assert figures(both, "replayed") == figures(played)
+    assert "greedy: checked by replaying" in str(both)
+
+
+def test_agents_of_one_name_are_told_apart(folder):
+    for name in ("greedy", "random"):
+        benchmark("kabale", {"mine": name}, games=20, jobs=0, json=f"{name}.json")
+    assert list(compare(["greedy.json", "random.json"])) == ["mine", "mine (random.json)"]
+
+
+@pytest.mark.parametrize(
+    ("other", "cause"),
+    [
+        ("kabale", "different rules"),
+        ("klondike --draw 1", "different rules"),
+        ("klondike --option open_cards=true", "different rules"),
+        ("klondike --seed 1", "different deals"),
+        ("KlondikePlain", "different tasks"),
+    ],
+)
+def test_files_of_different_settings_are_refused(kabale, other, cause):
+    kabale("benchmark KlondikeDraw3 --agent random --games 5 --jobs 0 --json a.json")
+    kabale(f"benchmark {other} --agent random --games 5 --jobs 0 --json b.json")
+    assert cause in kabale("compare a.json b.json", status=2).err
+
+
+def falsely_won(games):
+    next(game for game in games if not game.won).__dict__.update(won=True, end="won")
+    return games
+
+
+def with_a_foreign_deal(games):
+    games[-1].__dict__.update(deal=shuffled(1), actions=[], won=False, end="gave up")
+    return games
+
+
+def without_the_task(games):
+    for game in games:
+        game.task = ""
+    return games
+
+
+@pytest.mark.parametrize(
+    ("forge", "cause"),
+    [
+        (falsely_won, "but the replay is"),
+        (lambda games: [*games, games[3]], "the same deal twice"),
+        (with_a_foreign_deal, "not among those of KlondikeDraw1"),
+        (lambda games: [game for game in games if game.won], "games were left out"),
+        (lambda games: without_the_task([g for g in games if g.won]), "games were left out"),
+    ],
+)
+def test_a_false_claim_is_refused(kabale, forge, cause):
+    games = benchmark("KlondikeDraw1", "greedy", games=20, jobs=0, episodes=True).episodes()
+    write_episodes("e.jsonl", forge(games))
+    assert cause in kabale("compare e.jsonl", status=2).err
+
+
+def test_episodes_of_unknown_deals_or_with_open_eyes_are_marked(kabale):
+    kabale(
+        "benchmark kabale --agent greedy --games 9 --seed 5 --jobs 0 --episodes e.jsonl --json r.json"
+    )
+    assert "could have been left out" in kabale("compare e.jsonl").err
+    assert not kabale("compare e.jsonl r.json").err
+    games = list(read_episodes("e.jsonl"))
+    games[2].knows = "all"
+    write_episodes("e.jsonl", games)
+    assert "it knew every card" in kabale("compare e.jsonl r.json").err
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda record: record["results"][0].update(won=19), "claims 19 wins"),
+        (lambda record: record["results"][0].update(outcomes="AAAA"), "r.json"),
+        (lambda record: record.update(seed=1), "not those of KabaleDraw3"),
+        (lambda record: record.update(options={"draw": 1}), "fixes draw=3"),
+        (lambda record: record.pop("results"), "no results file"),
+        (lambda record: record.update(format=9), "format 9"),
+    ],
+)
+def test_a_damaged_results_file_is_refused(kabale, folder, change, cause):
+    record = benchmark("KabaleDraw3", "greedy", games=20, jobs=0).as_dict()
+    change(record)
+    (folder / "r.json").write_text(json.dumps(record))
+    assert cause in kabale("compare r.json", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("stored", "game"),
+    [("format-1/results.json", "KabaleDraw3"), ("release-0.2.0/klondike.json", "KlondikeDraw3")],
+)
+def test_results_of_earlier_releases_open_and_say_what_they_lack(kabale, stored, game):
+    shutil.copy(STORED / stored, "old.json")
+    kabale(f"benchmark {game} --agent random --games 80 --jobs 0 --json new.json")
+    said = kabale("compare old.json new.json --json both.json --report r.html")
+    assert "no paired difference" in said.err
+    assert f"not scored as {game}" in said.err
+    *old, new = read_results("both.json")
+    assert [r["won"] for r in old] == [r["won"] for r in read_results("old.json")]
+    assert new["games"] == 50
+
+
+def test_seeds_are_a_group_with_curves_and_their_training(kabale, folder):
+    runs = train("KabaleDraw3", "runs", policy="mlp", steps=512, seeds=[0, 1], **TINY)
+    assert benchmark("KabaleDraw3", runs, games=9, jobs=0).as_dict()["groups"][0]["label"] == "runs"
+    shown = kabale("benchmark KabaleDraw3 --agent runs --agent greedy --games 30 --json r.json").out
+    assert shown.index("group") < shown.index("runs/seed-0")
+    assert "runs − greedy" in shown
+    assert "runs/seed-1 − runs/seed-0" not in shown
+    first, second, greedy = read_results("r.json")
+    assert (first["training"]["seed"], second["training"]["seed"]) == (0, 1)
+    steps = [point["steps"] for point in first["training"]["curve"]]
+    assert first["training"]["steps"] == steps[-1] == 512
+    assert first["training"]["scored_step"] in steps
+    assert len({first["digest"], second["digest"], greedy["digest"]}) == 3
+    assert "no learning curve for greedy" in kabale("compare r.json --curves c.png").err
+    assert Image.open("c.png").size[0] > 500
+    assert "name one, such as" in kabale("dataset kabale --agent runs", status=2).err
+
+
+def test_a_score_on_the_deals_of_training_warns(kabale):
+    kabale("deals kabale --games 12 --out deals.txt")
+    train("kabale", "run", policy="mlp", steps=256, deals="deals.txt", **TINY)
+    assert (
+        "trained on 12 of these 30 deals" in kabale("benchmark kabale --agent run --games 30").err
+    )
+    assert "trained on" not in kabale("benchmark kabale --agent run --games 30 --seed 1").err
+
+
+@pytest.mark.parametrize(
+    ("seeds", "spread"),
+    [((3, 3), 0.0), ((3, 3), 0.2), ((2, 5), 0.1), ((10, 10), 0.1), ((3, 1), 0.1)],
+)
+def test_the_interval_between_groups_covers_seeds_and_deals(seeds, spread):
+    """Methods differ by deal, and runs by seed. An interval over the deals alone would fail."""
+    random = np.random.default_rng(0)
+
+    def wins(count, deals, skill):
+        hardness = common + random.normal(0, 0.7, deals)
+        luck = random.normal(0, spread * (count > 1), (count, 1))
+        return random.random((count, deals)) < 1 / (1 + np.exp(hardness - luck - skill))
+
+    common = random.normal(0, 2, 40_000)
+    sizes = [200 if count > 1 else 1 for count in seeds]
+    truth = np.mean(
+        [wins(sizes[0], 40_000, 0.3).mean() - wins(sizes[1], 40_000, 0).mean() for _ in range(3)]
+    )
+    intervals = []
+    for _ in range(600):
+        common = random.normal(0, 2, 1000)
+        intervals.append(
+            over_seeds_and_deals(wins(seeds[0], 1000, 0.3), wins(seeds[1], 1000, 0))[1]
+        )
+    assert np.mean([low <= truth <= high for low, high in intervals]) >= 0.94
+    assert np.median(np.diff(intervals)) < 0.25
