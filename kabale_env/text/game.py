@@ -55,7 +55,7 @@ class TextGame(gym.Wrapper[Any, Any, Array, int], gym.utils.RecordConstructorArg
 
     An action is a move's name, such as `9H→TS`, or a language model's whole reply. A reply with no
     legal final answer does what a masked action does, and `info["fault"]` says why.
-    `info["moves"]` lists the legal names.
+    `info["move"]` names the move that was played, and `info["moves"]` those that are legal now.
     """
 
     def __init__(self, env: gym.Env[Array, int]) -> None:
@@ -66,11 +66,13 @@ class TextGame(gym.Wrapper[Any, Any, Array, int], gym.utils.RecordConstructorArg
         self.observation_space = _SharedText(4096, charset=signs)
         self.action_space = gym.spaces.Text(32, charset=signs)
 
-    def _in_words(self, observation: Array, info: Info, fault: str = "") -> tuple[str, Info]:
+    def _in_words(
+        self, observation: Array, info: Info, fault: str = "", move: str = ""
+    ) -> tuple[str, Info]:
         game, mask = self._patience.game.name, info["action_mask"]
         moves = tuple(action_name(game, action) for action in np.flatnonzero(mask).tolist())
         text = prompt_for(game, observation, mask, self._patience.position.options)
-        return text, info | {"moves": moves, "fault": fault}
+        return text, info | {"moves": moves, "fault": fault, "move": move}
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[str, Info]:
         return self._in_words(*self.env.reset(seed=seed, options=options))
@@ -87,7 +89,7 @@ class TextGame(gym.Wrapper[Any, Any, Array, int], gym.utils.RecordConstructorArg
                 )
             meant = int(position.mask.argmin())
         observation, reward, terminated, truncated, info = self.env.step(meant)
-        text, info = self._in_words(
-            observation, info, fault or (ILLEGAL if info["illegal"] else "")
-        )
+        fault = fault or (ILLEGAL if info["illegal"] else "")
+        move = "" if fault else action_name(game.name, meant)
+        text, info = self._in_words(observation, info, fault, move)
         return text, reward, terminated, truncated, info

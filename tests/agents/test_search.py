@@ -1,13 +1,20 @@
 """The parts of the search player."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from helpers import shuffled
+from helpers import read_results, shuffled, wander
+from kabale_agents import solve
 from kabale_agents.games import toolkit_of
 from kabale_agents.puzzle.nodes import pose
+from kabale_agents.search import SearchAgent
 from kabale_agents.search.first_pass import play_first_pass
-from kabale_env import Position
+from kabale_agents.search.judge import Tally, judge_plans
+from kabale_agents.search.plans import MOST_PLANS, Plan, find_plans
+from kabale_agents.search.race import race
+from kabale_env import Position, Positions
 from kabale_env.engine.cards import ALL_CARDS
 from kabale_env.jit import kernel, records
 
@@ -51,3 +58,104 @@ def test_the_first_pass_makes_no_room_for_cards_that_are_still_to_come():
         assert left[1] & played_early == left[2] & played_early == 0
         differed += left[1] != left[2]
     assert differed > 30
+
+
+def first_decisions(count):
+    return [
+        Position("klondike", shuffled(seed), stock="direct", prune=True) for seed in range(count)
+    ]
+
+
+def plans_of(agent, position):
+    plans, record = records(Plan, MOST_PLANS), agent.game.as_records(position.observation)
+    found, _ = find_plans(record, agent.planner, agent.scorer, plans, np.zeros(agent.game.actions))
+    return record, plans[:found]
+
+
+def lines_of(plans):
+    return [plan["actions"][: plan["length"]].tolist() for plan in plans]
+
+
+def test_a_plan_is_legal_and_ends_with_its_first_new_card():
+    agent, lengths = SearchAgent("klondike", {"stock": "direct"}), []
+    for position in first_decisions(25):
+        _, plans = plans_of(agent, position)
+        assert (np.diff(plans["log_chance"]) <= 1e-6).all()
+        for line in lines_of(plans):
+            ahead = position.copy()
+            for action in line:
+                assert ahead.face_down == position.face_down
+                assert not ahead.step(action)[-1]["illegal"]
+            assert ahead.face_down == position.face_down - 1
+            lengths.append(len(line))
+    assert min(lengths) == 1
+    assert max(lengths) > 3
+
+
+def test_there_is_a_plan_wherever_a_plain_search_turns_a_card_up():
+    def turns_up(position, depth):
+        for action in np.flatnonzero(position.mask[:-1]) if depth else ():
+            ahead = position.copy()
+            ahead.step(action)
+            if ahead.face_down < position.face_down or turns_up(ahead, depth - 1):
+                return True
+        return False
+
+    agent = SearchAgent("klondike", {"stock": "direct"})
+    later = (wander("klondike", seed, 12, stock="direct", prune=True)[0] for seed in range(60))
+    cases = [(turns_up(p, 3), len(plans_of(agent, p)[1])) for p in later if not p.end]
+    assert all(count for is_possible, count in cases if is_possible)
+    assert {is_possible for is_possible, _ in cases} == {True, False}
+
+
+def credits_of(agent, record, plans, samples):
+    tallies, products = records(Tally, len(plans)), np.zeros((len(plans), len(plans)))
+    tools = agent.bench, agent.scorer
+    used, _ = judge_plans(
+        record, plans, tallies, products, np.uint64(1), (0, samples), 2**62, False, *tools
+    )
+    assert used == samples
+    return tallies["credit"] / samples
+
+
+def test_the_judge_agrees_with_solving_samples_one_by_one():
+    """A solved sample earns from 0.8 to 1, and a lost one nothing."""
+    agent, shares = SearchAgent("kabale", {"stock": "direct"}), []
+    for seed in range(40):
+        position = wander("kabale", seed, 14, stock="direct", prune=True)[0]
+        record, plans = plans_of(agent, position)
+        if position.end or not len(plans):
+            continue
+        solved = []
+        for sample in Positions.sample("kabale", position.observation, 150, seed, stock="direct"):
+            for action in lines_of(plans)[0]:
+                sample.step(action)
+            solved.append(solve(sample).verdict == "winnable")
+        [credit], share = credits_of(agent, record, plans[:1], 1000), np.mean(solved)
+        assert 0.8 * share - 0.12 <= credit <= share + 0.12
+        shares.append(share)
+    assert min(shares) == 0
+    assert max(shares) > 0.4
+
+
+def test_the_race_picks_nearly_the_plan_that_judging_all_in_full_does():
+    agent, regrets, of_any_plan = SearchAgent("klondike", {"stock": "direct"}), [], []
+    for position in first_decisions(12):
+        record, plans = plans_of(agent, position)
+        if len(plans) > 2:
+            credits = credits_of(agent, record, plans, 400)
+            kept, merits = race(record, plans, np.uint64(2), 1_000_000, agent.bench, agent.scorer)
+            assert (np.diff(merits) <= 0).all()
+            regrets.append(credits.max() - credits[lines_of(plans).index(lines_of(kept)[0])])
+            of_any_plan.append(credits.max() - credits.mean())
+    assert np.mean(regrets) < min(0.03, np.mean(of_any_plan) / 3)
+
+
+def test_search_takes_a_users_own_run_of_the_policy_moves(kabale):
+    runs = Path(__file__).parent.parent / "stored/release-0.2.0"
+    line = "benchmark klondike --games 2 --jobs 0 --json r.json --agent search@budget=2000"
+    kabale(f"{line} --agent search@budget=2000,weights={runs}/moves --agent {runs}/moves")
+    shipped, own, run = read_results("r.json")
+    assert shipped["digest"] != own["digest"] == run["digest"]
+    assert "policy moves" in kabale(f"{line},weights={runs}/cards", status=2).err
+    assert "pass limit" in kabale(f"{line},weights={runs}/moves --passes 3", status=2).err

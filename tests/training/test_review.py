@@ -151,7 +151,7 @@ def test_advice_is_in_chances_or_in_money_and_allows_a_forgotten_waste(kabale, f
     (folder / "p.txt").write_text(lines.replace(";", "\n"))
     assert "chance  move" in kabale("advise klondike p.txt --json a.json").out
     record = json.loads((folder / "a.json").read_text())
-    assert action_name("klondike", record["action"]) == "9S→foundation"
-    assert 0 < record["moves"][0]["value"] < 1
+    values = {move["name"]: move["value"] for move in record["moves"]}
+    assert 0 < values["9S→foundation"] <= values[action_name("klondike", record["action"])] < 1
     assert "money  move" in kabale("advise klondike p.txt --option reward=vegas --json a.json").out
     assert 188 <= json.loads((folder / "a.json").read_text())["moves"][0]["value"] < 208

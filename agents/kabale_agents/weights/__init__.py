@@ -69,6 +69,7 @@ class Weights:
             "steps": steps,
             "scored_step": step,
             "curve": self.curve,
+            "command": self.about.get("command"),
         }
 
     def digest(self) -> str:

@@ -10,7 +10,6 @@ import sys
 import threading
 from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -23,6 +22,7 @@ from kabale_env.jit.threads import available_cores
 from kabale_env.support.failures import users_code
 from kabale_env.support.notices import notice
 from kabale_training.chunks.generators import generators_kept
+from kabale_training.chunks.items import Items
 from kabale_training.chunks.running import Run
 from kabale_training.chunks.workload import Result, Workload
 from kabale_training.intervals import wilson_interval
@@ -58,24 +58,19 @@ def run_here(plan: Plan) -> None:
 def run_on_workers(plans: list[Plan], out: Path, ray: str | None) -> None:
     """A run is one chunk. A worker that is stopped or lost leaves its last checkpoint."""
     with Run(None if ray else max(available_cores() // plans[0].threads, 1), ray) as run:
-        run.on_items({}, out / ".training.tmp", _Plans(plans))
+        run.on_items({}, out / ".training.tmp", _as_items(plans))
         run.finish([_TrainWorkload()])
         for plan, result in zip(plans, run.journal.results(0), strict=True):
             print(f"seed {plan.settings.seed}:", "; ".join(result["summary"]))
     _tell_how_to_score(plans[0].settings, out)
 
 
-class _Plans:
-    """The items of the work. Each is pickled, since a user's class may exist only here."""
-
-    def __init__(self, plans: list[Plan]) -> None:
-        self.size, self.about = len(plans), dict[str, Any]()
-        moved = (plan._replace(folder=RunFolder(plan.folder.path.resolve())) for plan in plans)
-        with users_code("send the network's class to a worker"):
-            self._pickled = list(map(cloudpickle.dumps, moved))
-
-    def take(self, numbers: range) -> list[bytes]:
-        return [self._pickled[number] for number in numbers]
+def _as_items(plans: list[Plan]) -> Items:
+    """Each is pickled, since a user's class may exist only here."""
+    moved = (plan._replace(folder=RunFolder(plan.folder.path.resolve())) for plan in plans)
+    with users_code("send the network's class to a worker"):
+        pickled = list(map(cloudpickle.dumps, moved))
+    return Items(len(plans), {}, lambda numbers: [pickled[number] for number in numbers])
 
 
 class _TrainWorkload(Workload):

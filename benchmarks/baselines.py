@@ -1,0 +1,69 @@
+"""Remake the shipped results of the tasks: python benchmarks/baselines.py FOLDER [TASK...]
+
+FOLDER keeps each agent's results file. One that is there is not made again, so delete those of the
+agents that have changed. From nothing, all six tasks take about three hours of one core.
+"""
+
+import gzip
+import json
+import sys
+from pathlib import Path
+
+from kabale_env.support.files import replacing
+from kabale_env.tasks import TASKS, Task, find_task
+from kabale_training import benchmark, compare, train
+from kabale_training.scoring.shipped import shipped_file
+
+SEARCHED_DEALS = 1000
+POLICIES = ("cards", "moves", "mlp")
+
+
+def agents_of(task: Task) -> list[str]:
+    if not task.help:
+        return ["random"]
+    quick = ["random", "greedy", "heuristic", "ppo"]
+    return quick if "passes" in task.rules else [*quick, "cards"]
+
+
+def policies_of(task: Task) -> tuple[str, ...]:
+    return POLICIES if task.name == "KlondikeDraw3" else POLICIES[:1]
+
+
+def made_files(task: Task, folder: Path) -> list[Path]:
+    files = []
+    for agent in agents_of(task):
+        files.append(file := folder / f"{agent}.json")
+        if not file.exists():
+            benchmark(task.name, agent, ceiling=agent == "random", json=file, resume=True)
+    for policy in policies_of(task):
+        files.append(file := folder / f"train-{policy}.json")
+        if not file.exists():
+            runs = folder / policy
+            train(task.name, runs, policy=policy, seeds=[0, 1, 2], resume=runs.exists())
+            benchmark(task.name, {f"--policy {policy}": runs}, json=file, resume=True)
+    return files
+
+
+def remake(task: Task, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    files = made_files(task, folder)
+    if task.help:
+        files.append(file := folder / "search.json")
+        if not file.exists():
+            episodes = file.with_suffix(".jsonl")  # for benchmarks/move_values.py
+            benchmark(
+                task.name, "search", games=SEARCHED_DEALS, json=file, episodes=episodes, resume=True
+            )
+    # `compare` would cut every agent to the deals of `search`, so its result is added afterwards.
+    record = compare([file for file in files if file.stem != "search"]).as_dict()
+    if task.help:
+        record["results"] += json.loads(files[-1].read_text("utf-8"))["results"]
+    record = {key: value for key, value in record.items() if not key.endswith("differences")}
+    with replacing(shipped_file(task.name), "wb") as shipped:
+        shipped.write(gzip.compress(json.dumps(record).encode(), mtime=0))
+
+
+if __name__ == "__main__":
+    root, *names = sys.argv[1:]
+    for wanted in [find_task(name) or sys.exit(f"{name} is no task") for name in names] or TASKS:
+        remake(wanted, Path(root, wanted.name))
