@@ -1,7 +1,7 @@
 """Fit and check the values of moves, and check the review.
 
 python benchmarks/move_values.py fit EPISODES...   rewrites calibration.json from games of search
-python benchmarks/move_values.py mistakes GAMES    plays on after the worst mistakes of greedy
+python benchmarks/move_values.py mistakes TASK N   plays on after greedy's worst mistakes in N games
 """
 
 import json
@@ -11,7 +11,7 @@ import time
 
 import numpy as np
 
-from kabale_agents import load_agent
+from kabale_agents.loading import AgentSource
 from kabale_agents.search.calibration import CALIBRATION, Estimate, in_measure
 from kabale_agents.search.values import DEFAULT_BUDGET
 from kabale_env import Episode, Position, Positions, read_episodes
@@ -76,9 +76,7 @@ def fit(*files: str) -> None:
         coefficients, game, options = logistic_fit(fitted), start.game.name, start.options.as_dict()
         entry = {"game": game, "options": options, "coefficients": coefficients.round(3).tolist()}
         fits[json.dumps([game, options])] = entry
-        print(
-            f"{rules_in_words(game, options)}: {len(checked):,} moves of {len(episodes) // 2:,} games"
-        )
+        print(f"{rules_in_words(game, options)}: checked on {len(episodes) // 2:,} games")
         _print_tenths(
             start, np.array([(e.calibrated(coefficients), result) for e, result in checked])
         )
@@ -94,10 +92,12 @@ def _print_tenths(start: Position, pairs: Array) -> None:
             print(f"  {tenth}: {len(cases):5} moves, value {value:.3f}, result {result:.3f}{few}")
 
 
-def wins_after(position: Position, action: int, seed: int) -> float:
-    """How often `ppo` wins after the move, with the hidden cards drawn anew."""
-    games = Positions.sample("klondike", position.observation, PLAY_OUTS, seed, stock="direct")
-    agent = load_agent("ppo", "klondike", {"stock": "direct"})
+def result_after(position: Position, action: int, seed: int) -> float:
+    """What `ppo` makes of the game after the move, with the hidden cards drawn anew."""
+    view = valuer_for(position).view(position, prune=False)
+    game, options = view.game, view.options.as_dict()
+    games = Positions.sample(game.name, view.observation, PLAY_OUTS, seed, **options)
+    agent = AgentSource.find("ppo", game.name).make(options)
     agent.reset_batch(range(PLAY_OUTS))
     actions = np.full(PLAY_OUTS, action)
     games.step(actions)
@@ -105,29 +105,26 @@ def wins_after(position: Position, action: int, seed: int) -> float:
         actions = np.full(PLAY_OUTS, -1)
         actions[live] = agent.act_batch(games.observations[live], games.masks[live], live)
         games.step(actions)
-    return float(games.won.mean())
+    shares = games.foundation / 52 if view.options.reward in game.stakes else games.won
+    return in_measure(game, view.options, float(shares.mean()))
 
 
-def mistakes(games: str) -> None:
-    episodes = benchmark("klondike", "greedy", games=int(games), jobs=0, episodes=True).episodes()
+def mistakes(task: str, games: str) -> None:
+    episodes = benchmark(task, "greedy", games=int(games), jobs=0, episodes=True).episodes()
     analyse(episodes[:1], review=True, jobs=0)  # loads the compiled code
     began = time.process_time()
     losses = analyse(episodes, review=True, jobs=0)
     print(f"{losses}\n{(time.process_time() - began) / len(episodes):.2f} s of one core a game")
     gains, costs = [], []
-    for number, (episode, result) in enumerate(
-        zip(episodes, losses.as_dict()["results"], strict=True)
-    ):
+    for episode, result in zip(episodes, losses.as_dict()["results"], strict=True):
         for worst in result["mistakes"][:1]:
             position = dict(decisions(episode, list(episode.replay())))[worst["step"]]
-            better, played = (
-                wins_after(position, worst[key], 100 + number) for key in ("better", "action")
-            )
+            better, played = (result_after(position, worst[k], 9) for k in ("better", "action"))
             gains.append(better - played)
             costs.append(worst["cost"])
     gain, (low, high) = sample_mean(np.array(gains))
-    print(f"{len(gains)} games have a mistake; the worst costs {np.mean(costs):.1%} on average")
-    print(f"ppo then wins {gain:.1%} ({low:.1%} to {high:.1%}) more often after the better move")
+    print(f"{len(gains)} games have a mistake; the worst costs {np.mean(costs):.3f} on average")
+    print(f"ppo then gains {gain:.3f} ({low:.3f} to {high:.3f}) by the better move")
 
 
 if __name__ == "__main__":

@@ -23,11 +23,12 @@ TRACKS = {
 AT_BUDGET = ", at the budget"
 HEAD = """# Scoreboard
 
-One table for each [task](tasks.md), by [track](agents.md#tracks). Brackets hold 95% intervals. A row
-named `--policy P` is the mean of three runs of `kabale train TASK --policy P --seeds 0,1,2`, and its
-interval counts both seeds and deals. The other rows are the [built-in agents](agents.md#the-built-in-agents).
-Times are one worker's, on [this machine](figures.md). `make docs` builds the page from the results
-that the package ships, and [`benchmarks/baselines.py`](../benchmarks/baselines.py) remakes those."""
+One table for each [task](tasks.md), by [track](agents.md#tracks). Brackets hold 95% intervals.
+A row named `--policy P` is the mean of the runs of `kabale train TASK --policy P --seeds 0,1,2`,
+and its interval counts both seeds and deals. The other rows are the
+[built-in agents](agents.md#the-built-in-agents). Times are one worker's, on
+[this machine](figures.md). `make docs` builds the page from the results that the package ships,
+and [`benchmarks/baselines.py`](../benchmarks/baselines.py) remakes those."""
 FOOT = """## Adding an entry
 
 1. Score your agent on all of the task's deals, with three seeds if it learns. Give it

@@ -32,12 +32,16 @@ def test_the_examples_run(page, kabale, folder, monkeypatch):
     monkeypatch.setattr("kabale_training.chunks.running.available_cores", lambda: 1)
     for language, code in examples(page):
         if language == "python":
-            (folder / "mine.py").write_text(code, "utf-8")
-            exec(compile(code.replace("learn(200_000)", "learn(4000)"), page.name, "exec"), {})
+            name = re.match(r"# (\w+\.py)\n", code)
+            (folder / (name[1] if name else "mine.py")).write_text(code, "utf-8")
+            exec(compile(code, page.name, "exec"), {})
         elif language == "text":
             (folder / "position.txt").write_text(code, "utf-8")
         else:
-            for line in code.replace("\\\n", "").splitlines():
+            code = re.sub(r"--steps \d{6,}", "--steps 4096 --set validation_games=20", code)
+            for line in (
+                re.sub(r"--games \d{4,}", "--games 50", code).replace("\\\n", "").splitlines()
+            ):
                 kabale("", *shlex.split(line, comments=True)[1:])
 
 
@@ -70,6 +74,11 @@ def test_the_documented_observation_is_the_real_one(game):
 def test_the_api_reference_is_that_of_the_docstrings():
     built = runpy.run_path(str(ROOT / "docs/build_api.py"))["reference"]()
     assert (ROOT / "docs/api.md").read_text("utf-8") == built, "run make docs"
+
+
+def test_the_scoreboard_is_that_of_the_results():
+    built = runpy.run_path(str(ROOT / "docs/build_scoreboard.py"))["scoreboard"]()
+    assert (ROOT / "docs/scoreboard.md").read_text("utf-8") == built, "run make docs"
 
 
 @pytest.mark.parametrize("game", GAMES)

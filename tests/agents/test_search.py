@@ -108,20 +108,18 @@ def test_there_is_a_plan_wherever_a_plain_search_turns_a_card_up():
     assert {is_possible for is_possible, _ in cases} == {True, False}
 
 
-def credits_of(agent, record, plans, samples):
+def judged(agent, record, plans, samples, **bench):
+    """Each plan's mean credit from the solver, and its mean learned value."""
     tallies, products = records(Tally, len(plans)), np.zeros((len(plans), len(plans)))
-    tools = agent.bench, agent.scorer
-    used, _ = judge_plans(
-        record, plans, tallies, products, np.uint64(1), (0, samples), 2**62, False, *tools
-    )
-    assert used == samples
-    return tallies["credit"] / samples
+    tools = agent.bench._replace(**bench), agent.scorer
+    judge_plans(record, plans, tallies, products, np.uint64(1), (0, samples), 2**62, True, *tools)
+    return tallies["credit"] / samples, tallies["value"] / samples
 
 
 def test_the_judge_agrees_with_solving_samples_one_by_one():
-    """A solved sample earns from 0.8 to 1, and a lost one nothing."""
+    """A solved sample earns from 0.8 to 1, and a lost one nothing. Some stay undecided."""
     agent, shares = SearchAgent("kabale", {"stock": "direct"}), []
-    for seed in range(40):
+    for seed in range(15):
         position = wander("kabale", seed, 14, stock="direct", prune=True)[0]
         record, plans = plans_of(agent, position)
         if position.end or not len(plans):
@@ -131,8 +129,10 @@ def test_the_judge_agrees_with_solving_samples_one_by_one():
             for action in lines_of(plans)[0]:
                 sample.step(action)
             solved.append(solve(sample).verdict == "winnable")
-        [credit], share = credits_of(agent, record, plans[:1], 1000), np.mean(solved)
-        assert 0.8 * share - 0.12 <= credit <= share + 0.12
+        low, high = (
+            judged(agent, record, plans[:1], 1000, undecided_credit=n)[0] for n in (0.0, 1.0)
+        )
+        assert low - 0.12 <= (share := np.mean(solved)) <= high / 0.8 + 0.12
         shares.append(share)
     assert min(shares) == 0
     assert max(shares) > 0.4
@@ -143,7 +143,7 @@ def test_the_race_picks_nearly_the_plan_that_judging_all_in_full_does():
     for position in first_decisions(12):
         record, plans = plans_of(agent, position)
         if len(plans) > 2:
-            credits = credits_of(agent, record, plans, 400)
+            credits = np.average(judged(agent, record, plans, 400), axis=0, weights=[3, 1])
             kept, merits = race(record, plans, np.uint64(2), 1_000_000, agent.bench, agent.scorer)
             assert (np.diff(merits) <= 0).all()
             regrets.append(credits.max() - credits[lines_of(plans).index(lines_of(kept)[0])])

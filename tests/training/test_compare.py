@@ -112,7 +112,7 @@ def test_a_false_claim_is_refused(kabale, forge, cause):
 
 def test_episodes_of_unknown_deals_or_with_open_eyes_are_marked(kabale):
     kabale(
-        "benchmark kabale --agent greedy --games 9 --seed 5 --jobs 0 --episodes e.jsonl --json r.json"
+        "benchmark kabale --agent ppo --games 9 --seed 5 --jobs 0 --episodes e.jsonl --json r.json"
     )
     assert "could have been left out" in kabale("compare e.jsonl").err
     assert not kabale("compare e.jsonl r.json").err

@@ -6,12 +6,15 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
 import ray
 
 from helpers import COMMAND, count_lines, read_results
+from kabale_agents.weights import load_weights
+from kabale_env.games import find_game
 from kabale_training.chunks import cluster
 
 # When the first process of a PID namespace ends, so do all the others: no Ray is left behind.
@@ -22,6 +25,9 @@ QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0
 
 BENCHMARK = "benchmark kabale --agent user_agents:Troubled --agent ppo --games 200"
 SOLVE = "solve kabale --games 30 --seconds 60"
+TRAIN = (
+    "train kabale --policy mlp --steps 512 --threads 1 --set envs=32,rollout_steps=8,batch_size=64"
+)
 SCRIPT = """
 {python} -m ray.scripts.scripts start --head --node-ip-address 127.0.0.1 --port 6379 \\
     --include-dashboard false --disable-usage-stats \\
@@ -29,6 +35,7 @@ SCRIPT = """
 touch 'die once'
 {kabale} {benchmark} --ray 127.0.0.1:6379 --json killed.json
 {kabale} {solve} --ray 127.0.0.1:6379 --json solved.json
+{kabale} {train} --ray 127.0.0.1:6379 --seeds 0,1 --out seeds
 mv games killed-games
 
 touch hang
@@ -102,7 +109,9 @@ def in_namespaces(test):
 def run_isolated(script):
     with tempfile.TemporaryDirectory() as temp:  # Ray's sockets need a short path
         names = {"python": shlex.quote(sys.executable), "kabale": shlex.join(COMMAND)}
-        script = LOOPBACK + script.format(benchmark=BENCHMARK, solve=SOLVE, temp=temp, **names)
+        script = LOOPBACK + script.format(
+            benchmark=BENCHMARK, solve=SOLVE, train=TRAIN, temp=temp, **names
+        )
         token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
         result = subprocess.run(
             [*ISOLATED, script],
@@ -124,6 +133,12 @@ def test_ray_gives_the_local_results_through_a_killed_worker_and_a_resume(kabale
     assert count_lines("journal") > 1
     assert read_results("killed.json") == read_results("local.json") == read_results("resumed.json")
     assert read_results("solved.json") == read_results("local-solved.json")
+    kabale(f"{TRAIN} --seed 1 --out local")
+    local, far = (
+        load_weights(Path(run, "last.npz"), find_game("kabale"))
+        for run in ("local", "seeds/seed-1")
+    )
+    assert local.digest() == far.digest()
     assert "no Ray cluster answers" in (user_agents / "refused").read_text()
 
 

@@ -205,6 +205,7 @@ def test_interrupted_seeds_all_resume(kabale, folder):
     assert after[0]["history"][: len(before[0]["history"])] == before[0]["history"]
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize("device", ["cuda", "mps"])
 @pytest.mark.parametrize("policy", ["moves", "cards", "mlp", "nets:Net"])
 def test_a_run_trains_and_resumes_on_a_gpu(folder, policy, device):

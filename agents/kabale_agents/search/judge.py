@@ -8,7 +8,7 @@ from kabale_agents.search.first_pass import play_first_pass
 from kabale_agents.search.plans import Plan, Scorer, assess
 from kabale_agents.solver.dives import SOLVED, UNDECIDED, begin, explore
 from kabale_env.engine.cards import ALL_CARDS, CARDS, CardSet, holds, only
-from kabale_env.engine.flow import settle
+from kabale_env.engine.flow import settle, turn_action
 from kabale_env.engine.observation import recall
 from kabale_env.engine.shuffle import SAMPLING, seeded
 from kabale_env.engine.state import PLAYING, WON, State, play
@@ -62,6 +62,14 @@ def _learned_value(
         tally.value_after[card] = min(max(value, 0.0), 1.0)
         tally.valued |= only(card)
     return float(tally.value_after[card])
+
+
+@compiled
+def _open_the_hand(bench: Bench, state: State) -> None:
+    """A Vegas critic takes an unturned hand for a stake still to pay. The first turn is free."""
+    is_unturned = state.waste_size == 0 and state.stock_size == len(state.stock)
+    if bench.values_cards and is_unturned and not state.direct:
+        play(state, turn_action(state))
 
 
 @compiled
@@ -121,6 +129,7 @@ def judge_plans(
             tally.credit += tally.latest_credit
             spent += bench.progress[0].moves + _COST_OF_A_SAMPLE
             if with_value:
+                _open_the_hand(bench, state)
                 new_cards = state.seen & ~sampled.seen
                 tally.value += _learned_value(tally, bench, scorer, state, new_cards)
         _add_products(products, tallies)

@@ -1,0 +1,57 @@
+"""The shipped results are those of today's agents and trainer."""
+
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from kabale_env.tasks import BUDGET, TASKS
+from kabale_training import benchmark, compare
+from kabale_training.ppo.settings import Settings
+from kabale_training.scoring.shipped import shipped_file, shipped_standings
+
+NAMES = [task.name for task in TASKS]
+REMAKE = "remake the shipped results with benchmarks/baselines.py"
+
+
+def test_they_are_small():
+    assert sum(shipped_file(name).stat().st_size for name in NAMES) < 1_000_000
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_sample_of_each_agents_games_is_played_again_alike(name, folder):
+    shipped = shipped_standings(name)
+    runs = {run for group in shipped.groups.values() for run in group}
+    for agent in shipped.scores.keys() - runs:
+        figures, outcomes = shipped.scores[agent]
+        assert figures["games"] == 10_000 or agent == "search"
+        results = benchmark(name, agent, games=3 if agent == "search" else 30, jobs=0)
+        assert results.as_dict()["results"][0]["digest"] == figures["digest"], REMAKE
+        for column, now in vars(results[agent]).items():
+            np.testing.assert_equal(now, getattr(outcomes, column)[: len(now)], REMAKE)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_curves_are_those_of_the_trainers_defaults_at_the_budget(name):
+    shipped = shipped_standings(name)
+    assert shipped.groups
+    for label, runs in shipped.groups.items():
+        for seed, run in zip(range(3), runs, strict=True):
+            training = shipped.scores[run].figures["training"]
+            given = {"game": name, "policy": label.split()[1], "seed": seed, "threads": 1}
+            out = Path(shlex.split(training["command"])[-1])
+            assert training["command"] == Settings.checked(given).command(out), REMAKE
+            assert training["curve"][-1]["steps"] == BUDGET
+
+
+def test_baselines_join_a_result_without_cutting_it(kabale, folder):
+    line = "benchmark KabaleDraw3 --agent random@direct=false --games 1500"
+    assert "search: partial" in kabale(f"{line} --baselines --json with.json").out
+    kabale(f"{line} --json without.json")
+    joined = compare("without.json", baselines=True, curves="c.png", report="r.html").as_dict()
+    assert joined["differences"] == compare("with.json", baselines=True).as_dict()["differences"]
+    games = {result["agent"]: result["games"] for result in joined["results"]}
+    assert (games["ppo"], games["search"]) == (1500, 1000)
+    assert {pair["agent"] for pair in joined["differences"]} == {"random@direct=false"}
+    assert "under a task" in kabale("benchmark kabale --baselines", status=2).err
