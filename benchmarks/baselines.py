@@ -15,7 +15,7 @@ from kabale_training import benchmark, compare, train
 from kabale_training.scoring.shipped import shipped_file
 
 SEARCHED_DEALS = 1000
-POLICIES = ("cards", "moves", "mlp")
+POLICIES = ("mlp",)
 
 
 def agents_of(task: Task) -> list[str]:
@@ -26,7 +26,7 @@ def agents_of(task: Task) -> list[str]:
 
 
 def policies_of(task: Task) -> tuple[str, ...]:
-    return POLICIES if task.name == "KlondikeDraw3" else POLICIES[:1]
+    return POLICIES
 
 
 def made_files(task: Task, folder: Path) -> list[Path]:

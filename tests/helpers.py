@@ -96,10 +96,11 @@ def count_lines(path):
     return len(Path(path).read_bytes().splitlines()) if Path(path).exists() else 0
 
 
-def read_results(path):
-    """The results of a --json file, without the times."""
+def read_results(path, *left_out):
+    """The results of a --json file, without the times and whatever is `left_out`."""
     results = json.loads(Path(path).read_text())["results"]
-    return [{key: value for key, value in r.items() if "seconds" not in key} for r in results]
+    left_out = ("seconds", "seconds_per_game", *left_out)
+    return [{key: value for key, value in r.items() if key not in left_out} for r in results]
 
 
 @st.composite

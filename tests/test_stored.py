@@ -90,6 +90,8 @@ def test_a_journal_resumes_without_playing_its_chunks_again(folder, kabale, vers
     unrecorded = (
         dict.fromkeys(("endings", "mean_return", "mean_return_ci95")) if version == 1 else {}
     )
+    if version == 1:
+        del fresh["outcomes"]
     assert resumed == fresh | unrecorded
 
 

@@ -132,8 +132,8 @@ def test_the_judge_agrees_with_solving_samples_one_by_one():
         low, high = (
             judged(agent, record, plans[:1], 1000, undecided_credit=n)[0] for n in (0.0, 1.0)
         )
-        assert low - 0.12 <= (share := np.mean(solved)) <= high / 0.8 + 0.12
-        shares.append(share)
+        shares.append(np.mean(solved))
+        assert low - 0.12 <= shares[-1] <= high / 0.8 + 0.12
     assert min(shares) == 0
     assert max(shares) > 0.4
 

@@ -126,7 +126,7 @@ def test_a_killed_workers_chunk_is_run_again(kabale, user_agents):
     kabale("benchmark kabale --agent user_agents:Troubled --games 200 --jobs 2 --json a.json")
     kabale("benchmark kabale --agent user_agents:first_legal --games 200 --jobs 1 --json b.json")
     assert count_lines("games") == 210
-    assert read_results("a.json")[0] | {"agent": ""} == read_results("b.json")[0] | {"agent": ""}
+    assert read_results("a.json", "agent", "digest") == read_results("b.json", "agent", "digest")
 
 
 def test_a_chunk_that_always_kills_its_worker_stops_the_run(kabale, user_agents, monkeypatch):

@@ -245,6 +245,6 @@ def test_an_end_of_file_does_not_pass_for_an_interrupt(kabale, monkeypatch):
     def fail(*arguments):
         raise EOFError
 
-    monkeypatch.setattr("kabale_training.cli.deals.rules_of", fail)
+    monkeypatch.setattr("kabale_training.cli.deals.find_game", fail)
     with pytest.raises(EOFError):
         kabale("deals kabale")

@@ -263,8 +263,18 @@ def test_the_function_is_the_command(kabale, folder, small):
     kabale("benchmark kabale --draw 1 --group runs=[ab] --games 5 --jobs 1")
 
 
-def test_training_leaves_the_callers_torch_as_it_was(folder, monkeypatch):
-    monkeypatch.setattr(torch.backends.cuda.matmul, "fp32_precision", "tf32")
+@pytest.fixture
+def with_tf32():
+    """Once this is set, torch raises for anyone who reads the older `allow_tf32`."""
+    before, torch.backends.cuda.matmul.fp32_precision = (
+        torch.backends.cuda.matmul.fp32_precision,
+        "tf32",
+    )
+    yield
+    torch.backends.cuda.matmul.fp32_precision = before
+
+
+def test_training_leaves_the_callers_torch_as_it_was(folder, with_tf32):
     before = torch.get_rng_state(), torch.get_num_threads()
     train("kabale", "run", policy="cards", steps=512, **TINY | {"threads": 3})
     assert torch.equal(torch.get_rng_state(), before[0])

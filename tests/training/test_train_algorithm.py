@@ -48,7 +48,7 @@ def test_a_rollout_samples_legal_moves_by_their_chances():
     torch.testing.assert_close(steps.log_chances, policy.log_prob(actions))
     surprise, entropy = -steps.log_chances.mean(), policy.entropy().mean()
     assert entropy > 0.2
-    assert surprise == pytest.approx(entropy, abs=0.03)
+    assert float(surprise) == pytest.approx(float(entropy), abs=0.03)
 
 
 def test_the_two_lambdas_serve_the_policy_and_the_critic():

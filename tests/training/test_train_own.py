@@ -101,7 +101,7 @@ def test_a_run_records_its_network_and_is_played_only_when_that_is_named(kabale,
     line = out.partition("score it with: kabale ")[2] + " --games 20 --json r.json"
     kabale(f"{line} --jobs 0")
     (before,) = read_results("r.json")
-    assert (before["warnings"], before["failures"]) == ([], 0)
+    assert (before["warnings"], before["errors"]) == ([], 0)
     (folder / "nets.py").write_text(NETWORKS + "# edited")
     kabale(f"{line} --jobs 1")
     (after,) = read_results("r.json")
@@ -119,7 +119,7 @@ def test_a_run_records_its_network_and_is_played_only_when_that_is_named(kabale,
 def test_a_class_goes_from_train_to_a_score_and_plays_in_eval_mode(folder):
     policy = functools.partial(runpy.run_path("nets.py")["Net"], width=5)
     run = train("kabale", "run", policy=policy, steps=512, threads=1, **TINY)
-    assert benchmark("kabale", run, games=5, jobs=0).as_dict()["results"][0]["failures"] == 0
+    assert benchmark("kabale", run, games=5, jobs=0).as_dict()["results"][0]["errors"] == 0
     agent, position, notes = (
         load_agent(run / "last.npz", "kabale"),
         Position("kabale", shuffled(0), stock="direct"),

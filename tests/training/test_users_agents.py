@@ -43,7 +43,7 @@ def test_batched_or_single_command_or_python_any_jobs_the_games_are_the_same(kab
     games = actions_in(read_episodes("e.jsonl"))
     assert games[:60] == games[60:] == actions_in(results.episodes(names[0]))
     Path("python.json").write_text(json.dumps(results.as_dict()))
-    assert read_results("python.json") == read_results("r.json")
+    assert read_results("python.json", "digest") == read_results("r.json", "digest")
     assert results.as_dict().keys() == json.loads(Path("r.json").read_text()).keys()
 
 
