@@ -7,8 +7,8 @@ from typing import Any
 
 from kabale_env.tasks import BUDGET, TASKS, Task
 from kabale_training.scoring.claims import read_results
-from kabale_training.scoring.results import is_for_money, setting_in_words
 from kabale_training.scoring.shipped import shipped_standings
+from kabale_training.scoring.shown import is_for_money, setting_in_words, singles_of
 
 ENTRIES = Path(__file__).with_name("entries")
 # An agent's track is the first whose word it uses.
@@ -57,10 +57,7 @@ def summary_of(task: Task) -> dict[str, Any]:
 
 def rows_of(summary: dict[str, Any]) -> Iterator[tuple[str, float, list[str]]]:
     results = {result["agent"]: result for result in summary["results"]}
-    groups = summary.get("groups", [])
-    grouped = {agent for group in groups for agent in group["agents"]}
-    singles = [r | {"label": n, "agents": [n]} for n, r in results.items() if n not in grouped]
-    for entry in groups + singles:
+    for entry in [*summary.get("groups", ()), *singles_of(summary)]:
         runs = [results[agent] for agent in entry["agents"]]
         track = next((name for word, name in TRACKS.items() if word in runs[0]["uses"]), "other")
         steps = max(run.get("training", {}).get("steps") or 0 for run in runs)

@@ -149,9 +149,8 @@ class AgentSource:
         except TypeError:
             known = [*list(inspect.signature(factory).parameters)[2:], "direct"]
             raise ValueError(f"{self.name} takes {' and '.join(known)}, not {keys}") from None
-        return factory(
-            game, options, **keys | ({"weights": self.content} if "weights" in keys else {})
-        )
+        keys |= {"weights": self.content} if "weights" in keys else {}
+        return factory(game, options, **keys)
 
     def _make_users(
         self, game: str, options: Given, keys: dict[str, Any], direct: bool | None, is_helped: bool
@@ -164,9 +163,8 @@ class AgentSource:
         if self.kind == "own weights":
             return own_run_agent(self.content, game, options, self.folder, **keys)
         found = self.content if self.kind == "object" else import_object(self.name, self.folder)
-        return own_agent(
-            found, game, options, keys, is_helped or None if direct is None else direct
-        )
+        direct = True if is_helped and direct is None else direct
+        return own_agent(found, game, options, keys, direct)
 
 
 def seeds_of(agent: Any, is_path: bool = False) -> list[Any]:
@@ -176,9 +174,9 @@ def seeds_of(agent: Any, is_path: bool = False) -> list[Any]:
     if not isinstance(agent, str):
         return []
     name = agent if _exists(agent) else split_name(agent)[0]
-    runs = (
-        seed_folders(user_path(name)) if _exists(name) and (is_path or name not in BUILT_IN) else {}
-    )
+    if not _exists(name) or (name in BUILT_IN and not is_path):
+        return []
+    runs = seed_folders(user_path(name))
     return [f"{name.rstrip('/')}/{run.name}{agent.removeprefix(name)}" for run in runs]
 
 

@@ -21,6 +21,7 @@ from kabale_agents.loading.names import split_name
 from kabale_env.jit.threads import available_cores
 from kabale_env.support.failures import users_code
 from kabale_env.support.notices import notice
+from kabale_env.tasks import find_task
 from kabale_training.chunks.generators import generators_kept
 from kabale_training.chunks.items import Items
 from kabale_training.chunks.running import Run
@@ -139,6 +140,7 @@ def _summary(trainer: Trainer) -> list[str]:
 
 def _tell_how_to_score(settings: Settings, out: Path) -> None:
     rules = ["--option", pairs_in_words(settings.scored_options().as_dict())]
+    rules = [] if find_task(settings.game) else rules
     keys = f"@policy={split_name(settings.policy)[0]}" if settings.has_own_network else ""
     command = ["kabale", "benchmark", settings.game, *rules, "--agent", f"{out}{keys}"]
     print("score it with:", shlex.join(command))

@@ -3,6 +3,8 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ from kabale_env.support.files import numbered_lines
 from kabale_env.tasks import SCORED_DEALS, find_task
 from kabale_training.chunks.items import benchmark_deals
 from kabale_training.scoring.packing import Row, score_of_rows, unpack, unpacked_score
+from kabale_training.scoring.playing import ANALYSED
 from kabale_training.scoring.report import SAMPLES
 from kabale_training.scoring.standings import Standings
 from kabale_training.scoring.summary import FORMAT, VERDICTS, Score
@@ -33,11 +36,12 @@ _NOT_IN_EVERY_FILE: dict[str, Any] = {
 
 def read_results(path: Path) -> Standings | None:
     """None if it is a file of episodes."""
-    lines = [line for _, line in numbered_lines(path) if not line.lstrip().startswith("#")]
-    if any('"actions"' in line for line in lines[:5]):
+    lines = (line for _, line in numbered_lines(path) if line.strip()[:1] not in ("", "#"))
+    head = list(islice(lines, 2))  # the first may be a title
+    if any('"actions"' in line for line in head):
         return None
     try:
-        return standings_in(json.loads("\n".join(lines)))
+        return standings_in(json.loads("\n".join([*head, *lines])))
     except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"{path} holds neither results nor episodes: {error}") from None
     except (KeyError, TypeError, AttributeError) as error:
@@ -94,46 +98,46 @@ def _score(given: dict[str, Any]) -> Score:
 
 def replayed(path: Path, seed: int | None) -> Standings:
     """The standings of a file of episodes. `seed` is that of its deals, if another file says."""
-    by_agent: dict[str, dict[str, Episode]] = {}
-    about: dict[str, Any] = {}
-    for number, episode in enumerate(read_episodes(path)):
-        try:
-            rules = _rules(episode.env, episode.options, episode.task)
-            if rules != (about := about or rules) or episode.changes:
-                raise ValueError("it has other rules than the file began with")
-            if (
-                by_agent.setdefault(episode.agent, {}).setdefault(episode.deal, episode)
-                is not episode
-            ):
-                raise ValueError(f"{episode.agent} plays the same deal twice")
-        except ValueError as error:
-            raise ValueError(f"{path}, episode {number}: {error}") from None
-
-    longest = max(by_agent.values(), key=len)
-    stream = benchmark_deals(
-        0 if "task" in about else seed or 0, range(max(len(longest), SCORED_DEALS))
-    )
-    deals, warnings = [deal_line(deal) for deal in stream.tolist()], []
-    if "task" in about or seed is not None or not longest.keys().isdisjoint(deals):
-        about["seed"] = 0 if "task" in about else seed or 0
-        if "task" in about:
-            deals = deals[:SCORED_DEALS]
+    about, by_agent = _games_by_agent(path)
+    longest, warnings = max(by_agent.values(), key=len), []
+    is_task, is_seeded = "task" in about, "task" in about or seed is not None
+    seed = 0 if is_task else seed or 0
+    count = SCORED_DEALS if is_task else max(len(longest), SCORED_DEALS)
+    deals = [deal_line(deal) for deal in benchmark_deals(seed, range(count)).tolist()]
+    if is_seeded or not longest.keys().isdisjoint(deals):
+        about["seed"], source = seed, about.get("task", f"seed {seed}")
     else:
-        deals = list(longest)
+        deals, source = list(longest), "the others"
         digest = hashlib.sha256(b"".join(map(parse_deal, deals))).hexdigest()
         about |= {"deals": str(path), "deals_sha256": digest}
         warnings.append("its deals are of no known seed, so lost games could have been left out")
     standings = Standings(about | {"games": min(map(len, by_agent.values()))})
     for agent, games in by_agent.items():
-        source = about.get("task") or (f"seed {about['seed']}" if "seed" in about else "the others")
         ordered = _in_order(games, deals, f"{path}: {agent}", source)
         figures, outcomes = score_of_rows([_row(game) for game in ordered])
         figures = {"agent": agent, **_NOT_IN_EVERY_FILE, **figures, "replayed": True}
-        standings.scores[agent] = Score(
-            figures | {"warnings": warnings + _helps(ordered)}, outcomes
-        )
+        figures["warnings"] = warnings + _helps(ordered)
+        standings.scores[agent] = Score(figures, outcomes)
         standings.samples[agent] = _samples(ordered)
     return standings
+
+
+def _games_by_agent(path: Path) -> tuple[dict[str, Any], dict[str, dict[str, Episode]]]:
+    """The rules of all the episodes, and each agent's by their deals."""
+    by_agent: dict[str, dict[str, Episode]] = {}
+    first: dict[str, Any] = {}
+    for number, episode in enumerate(read_episodes(path)):
+        games = by_agent.setdefault(episode.agent, {})
+        try:
+            rules = _rules(episode.env, episode.options, episode.task)
+            if rules != (first := first or rules) or episode.changes:
+                raise ValueError("it has other rules than the file began with")
+            if episode.deal in games:
+                raise ValueError(f"{episode.agent} plays the same deal twice")
+        except ValueError as error:
+            raise ValueError(f"{path}, episode {number}: {error}") from None
+        games[episode.deal] = episode if len(games) < ANALYSED else replace(episode, notes=[])
+    return first, by_agent
 
 
 def _in_order(games: dict[str, Episode], deals: list[str], who: str, source: str) -> list[Episode]:

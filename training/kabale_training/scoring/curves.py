@@ -8,7 +8,7 @@ import numpy as np
 from kabale_env.support.extras import needs_extra
 from kabale_env.support.files import replacing
 from kabale_env.support.notices import notice, printable
-from kabale_training.scoring.results import is_for_money, setting_in_words
+from kabale_training.scoring.shown import is_for_money, setting_in_words, singles_of
 
 with needs_extra("train"):
     from matplotlib.figure import Figure
@@ -48,10 +48,8 @@ def draw_curves(path: Path, summary: dict[str, Any]) -> None:
 
 def _curves_by_method(summary: dict[str, Any]) -> dict[str, list[list[dict[str, float]]]]:
     curves = {r["agent"]: r.get("training", {}).get("curve") for r in summary["results"]}
-    methods = {group["label"]: group["agents"] for group in summary.get("groups", ())}
-    grouped = {agent for agents in methods.values() for agent in agents}
-    methods |= {agent: [agent] for agent in curves if agent not in grouped}
-    found = {label: [curves[agent] for agent in agents] for label, agents in methods.items()}
+    methods = [*summary.get("groups", ()), *singles_of(summary)]
+    found = {method["label"]: [curves[agent] for agent in method["agents"]] for method in methods}
     drawn = {label: runs for label, runs in found.items() if all(runs)}
     if not drawn:
         raise ValueError("--curves: no result has a learning curve; runs of kabale train have one")

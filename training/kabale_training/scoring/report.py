@@ -12,7 +12,7 @@ from kabale_env.page import page_of
 from kabale_env.page.data import game_data
 from kabale_env.support.files import write_text
 from kabale_training.chunks.journal import Journal
-from kabale_training.scoring import results as shown
+from kabale_training.scoring import shown
 from kabale_training.scoring.standings import Standings, difference
 
 SAMPLES = 3  # wins, and losses, that it shows for each agent
@@ -45,13 +45,7 @@ def _verdicts(summary: dict[str, Any], standings: Standings) -> Iterator[str]:
     """Who is best by the game's own measure, and whether the lead is clear. Groups come first."""
     is_money = shown.is_for_money(summary) and all(r["endings"] for r in summary["results"])
     measure = "mean_return" if is_money else "win_rate"
-    groups = summary.get("groups", [])
-    grouped = {agent for group in groups for agent in group["agents"]}
-    singles = [
-        result | {"label": result["agent"], "agents": [result["agent"]]}
-        for result in summary["results"]
-        if result["agent"] not in grouped
-    ]
+    groups, singles = summary.get("groups", []), shown.singles_of(summary)
 
     def score(entry: dict[str, Any]) -> str:
         figure = f"{entry[measure]:+.2f} a game" if is_money else f"{entry[measure]:.1%} won"

@@ -6,16 +6,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kabale_env.episodes import ENDINGS, Episode, read_episodes
-from kabale_env.games import find_game
-from kabale_env.options import rules_in_words
 from kabale_env.support.notices import notice, notice_traceback
-from kabale_env.tasks import BUDGET, SCORED_DEALS
+from kabale_training.scoring.shown import (
+    deals_in_words,
+    is_for_money,
+    pairs_of,
+    remarks,
+    rows_of,
+    setting_in_words,
+)
 from kabale_training.scoring.standings import Standings
-from kabale_training.scoring.summary import VERDICTS, Outcomes
+from kabale_training.scoring.summary import Outcomes
 from kabale_training.scoring.tables import Part, Sheet, Tables
 
 _FAILURES_SHOWN = 5
-_ALWAYS_TOLD = ("requests", "unusable_replies")  # of a language model's usage, even if they are 0
 
 
 class Results(Tables):
@@ -89,69 +93,6 @@ class _Measure(NamedTuple):
 
 
 _WINS = _Measure("win_rate", "difference", "win rate")
-
-
-def is_for_money(summary: dict[str, Any]) -> bool:
-    return summary["options"].get("reward") in find_game(summary["game"]).stakes
-
-
-def setting_in_words(summary: dict[str, Any]) -> str:
-    rules = rules_in_words(summary["game"], summary["options"])
-    return f"{summary['task']} ({rules})" if "task" in summary else rules
-
-
-def deals_in_words(summary: dict[str, Any]) -> str:
-    if summary.get("partial"):
-        return f"partial: the first {summary['games']:,} of its {SCORED_DEALS:,} deals"
-    return (
-        f"deals from seed {summary['seed']}"
-        if "seed" in summary
-        else f"deals from {summary['deals']}"
-    )
-
-
-def _grouped(summary: dict[str, Any]) -> set[str]:
-    return {agent for group in summary.get("groups", ()) for agent in group["agents"]}
-
-
-def rows_of(summary: dict[str, Any]) -> list[dict[str, Any]]:
-    """The results that get a row. A shipped group's own row speaks for its runs."""
-    grouped = _grouped(summary)
-    return [r for r in summary["results"] if not ("shipped" in r and r["agent"] in grouped)]
-
-
-def pairs_of(summary: dict[str, Any]) -> list[dict[str, Any]]:
-    """The differences that are shown, each with a `name`. A group speaks for its runs."""
-    grouped = _grouped(summary)
-    pairs = [*summary.get("group_differences", ()), *summary.get("group_agent_differences", ())]
-    pairs += [p for p in summary["differences"] if grouped.isdisjoint((p["agent"], p["baseline"]))]
-    return [p | {"name": f"{p.get('group') or p['agent']} − {p['baseline']}"} for p in pairs]
-
-
-def remarks(summary: dict[str, Any]) -> Iterator[str]:
-    """What the tables have no column for."""
-    for result in rows_of(summary):
-        said, training = [], result.get("training", {})
-        if result["games"] < summary["games"]:
-            said.append(f"partial, on the first {result['games']:,} deals, as are its differences")
-        if result.get("replayed"):
-            said.append("checked by replaying its episodes")
-        if training.get("curve"):
-            said.append("the weights of step {scored_step:,} of {steps:,}".format(**training))
-        if "task" in summary and (training.get("steps") or 0) > BUDGET:
-            said.append(f"trained for {training['steps']:,} steps, beyond the task's budget")
-        usage = result.get("usage", {}).items()
-        if counts := [
-            f"{n:,} {name.replace('_', ' ')}" for name, n in usage if n or name in _ALWAYS_TOLD
-        ]:
-            said.append(", ".join(counts))
-        if said:
-            yield f"{result['agent']}: {'; '.join(said)}"
-    if shipped := [result["agent"] for result in rows_of(summary) if "shipped" in result]:
-        yield f"From the shipped results: {', '.join(shipped)}"
-    if ceiling := summary.get("ceiling"):
-        counts = [f"{ceiling[verdict]:,} {verdict}" for verdict in VERDICTS]
-        yield f"With every card known: {', '.join(counts)}"
 
 
 def tell_troubles(summary: dict[str, Any]) -> None:
