@@ -47,7 +47,7 @@ class MoveNetwork(nn.Sequential):
             network = new_network(layers_of(self))
             outputs = torch.from_numpy(run_network(network, moves.features, self._threads))
         else:
-            outputs = super().forward(torch.as_tensor(moves.features, device=device))
+            outputs = super().forward(torch.as_tensor(moves.features, device=device))  # type: ignore[no-untyped-call]
         games = np.repeat(np.arange(len(masks)), moves.counts)
         places = (torch.as_tensor(array, device=device) for array in (games, moves.actions))
         return by_position(outputs, masks, *places)

@@ -46,7 +46,8 @@ class Losses(Tables):
                         counts = (f"{totals[key].get(name, 0):,}" for totals in agents)
                         lines.append([f"· {label.format(name)}", *counts])
             names, legend = _column_names([totals["agent"] for totals in agents])
-            yield from (*legend, Sheet([rules, *names], lines), "")
+            yield from legend
+            yield from (Sheet([rules, *names], lines), "")
             if "review" in agents[0]:
                 yield from (_review_sheet(names, [totals["review"] for totals in agents]), "")
         yield "The solver sees every card: a losing move may have been right on what the agent saw."
