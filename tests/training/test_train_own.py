@@ -112,7 +112,12 @@ def test_a_run_records_its_network_and_is_played_only_when_that_is_named(kabale,
     assert "has changed" in kabale(f"{resume} nets:Net").err
     assert load_arrays(folder / "run/last.npz")[1]["network.body.1.num_batches_tracked"] == 6
     assert "has policy" in kabale(f"{resume} nets:Net@width=7", status=2).err
-    with pytest.raises(ValueError, match="weights do not fit nets:Wrapper"):
+    (folder / "other.py").write_text(
+        "import torch\nNet = lambda game, width: torch.nn.Linear(1, 1)"
+    )
+    with pytest.raises(ValueError, match="weights do not fit other:Net"):
+        load_agent("run@policy=other:Net", "kabale")
+    with pytest.raises(ValueError, match=r"takes \(game, width\)"):
         load_agent("run@policy=nets:Wrapper", "kabale")
 
 
