@@ -78,7 +78,7 @@ class ManyGames:
         if len(states) != len(games):
             raise ValueError(f"expected {len(games)} positions, one each, not {len(states)}")
         whole = f"V{states.itemsize}"  # NumPy would copy field by field, ten times as slowly
-        self._states.view(whole)[games] = states.view(whole)
+        self._states.view(whole)[games] = states.view(whole).copy()  # they may overlap
 
     def _checked(self, actions: Any, must_be_legal: bool, may_wait: bool = False) -> Array:
         given = np.asarray(actions)

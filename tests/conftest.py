@@ -35,7 +35,7 @@ def kabale(folder, capsys):
         err = "".join(line for line in err.splitlines(True) if "compiling" not in line)
         assert found == status, err
         if status == 2:
-            assert len(err.splitlines()) == 1, err
+            assert len(err.strip().splitlines()) == 1, err
         return SimpleNamespace(out=out, err=err)
 
     return command

@@ -50,18 +50,19 @@ def worth(completions, number, **_):
     return rewards
 
 
-out, steps = sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 100
+out, steps = sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 30
 model = AutoModelForCausalLM.from_pretrained(MODEL, dtype="float32")
 model.requires_grad_(False)
 model.model.layers[-6:].requires_grad_(True)  # the top fifth, which a CPU can afford
 settings = GRPOConfig(
     out,
     max_steps=steps,
-    num_generations=6,
-    per_device_train_batch_size=6,
+    num_generations=4,
+    per_device_train_batch_size=4,
     max_completion_length=12,
     learning_rate=2e-4,
     gradient_checkpointing=False,
+    bf16=False,
     use_cpu=True,
     save_strategy="no",
     report_to="none",

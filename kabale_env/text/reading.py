@@ -30,17 +30,22 @@ def from_text(game: str, text: str, *, draw: int | None = None) -> Array:
 
     `draw` is for a text that does not say, and is 3 by default. A fault names its line.
     """
-    return typed_position(game, text, with_rules(None, draw, None)).observation
+    return _read(game, text, with_rules(None, draw, None))[0]
 
 
 def typed_position(game: str, text: str, options: Mapping[str, Any]) -> Position:
     """Its unknown cards lie anywhere. The text must agree with `options`, and with a task."""
+    return _read(game, text, options)[1]
+
+
+def _read(game: str, text: str, options: Mapping[str, Any]) -> tuple[Array, Position]:
+    """The observation as typed, and its position, which auto-win may already have finished."""
     rules, options = find_game(game), with_task(game, options, is_scored=True)
     Options.checked(rules, options)
     reader = _Reader(rules, dict(_labelled(rules, _content(rules, text))))
     observation = reader.observation(options.get("draw"), options.get("passes"))
     options = with_task(game, options | rules_shown(rules, rules.as_records(observation)), True)
-    return Position.sample(rules.name, observation, 0, **options)
+    return observation, Position.sample(rules.name, observation, 0, **options)
 
 
 def _content(game: Game, text: str) -> Lines:

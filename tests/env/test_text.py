@@ -33,6 +33,9 @@ hand: QC ?? ??
 
 
 @given(played)
+@example(
+    wander("klondike", 0, 134, prune=True, memory=False, draw=1, stall_limit=15, auto_win=False)[0]
+)
 @settings(max_examples=300)
 def test_a_position_goes_to_text_and_back_and_shows_no_unseen_card(position):
     game = position.game.name
