@@ -131,8 +131,8 @@ def game_data(index: int, episode: Recorded, loss: dict[str, Any] | None = None)
             entry["a"] = action
             if action != game.turn or not position.mask[action]:
                 entry["t"] = position.describe(action)
-            elif not position.table().hand:
-                entry["np"] = 1  # this turn begins a new pass
+            elif now["w"] == len(now["s"]):
+                entry["np"] = 1  # the hand is empty, so this turn begins a new pass
         if changes := [change_in_words(c) for c in episode.changes if c["step"] == step]:
             entry["ch"] = "; ".join(changes)
         if note := episode.notes[step] if step < len(episode.notes) else None:

@@ -12,9 +12,8 @@ from kabale_agents.core.agent import GIVE_UP, BatchAgent
 from kabale_agents.core.playing import agent_seed, next_action
 from kabale_agents.core.words import in_words
 from kabale_agents.loading import AgentSource
-from kabale_agents.search.values import DEFAULT_BUDGET, MoveValuer, look_is_needed
+from kabale_agents.search.values import DEFAULT_BUDGET, MoveValuer, look_is_needed, unseen_cards
 from kabale_env import Position, action_name
-from kabale_env.engine.cards import CARDS
 from kabale_env.games import find_game
 from kabale_env.notes import Note
 from kabale_env.support.files import numbered_lines, write_json
@@ -84,11 +83,12 @@ def _advise(agent: BatchAgent, position: Position, agent_ranks: bool) -> Advice:
     values = valuer.values(position, _BUDGET, 0, ways)
     # The adapter's look through the hand is a habit, and not the agent's choice.
     is_habit = chosen == turn and look_is_needed(position)
-    if is_habit or not agent_ranks:
+    if not (is_habit or agent_ranks):
         # A move that changes nothing is as good as the best, so noise alone must not put it first.
         own, margin = values[chosen], _TOO_CLOSE_TO_CALL[valuer.pays_by_card]
-        level = {move: own if 0 < v - own < margin else v for move, v in values.items()}
-        scores = values = values if is_habit else level
+        values = {move: own if 0 < v - own < margin else v for move, v in values.items()}
+    if is_habit or not agent_ranks:
+        scores = values
         ways = dict(sorted(ways.items(), key=lambda way: -values[way[0]]))
     moves = [
         Suggestion(
@@ -132,7 +132,7 @@ def solve_position(
     position: Position, seconds: float, memory: int, output: Path | None
 ) -> list[str]:
     """Returns the lines to print."""
-    if (unknown := CARDS - int(position.states["seen"][0]).bit_count()) > 1:
+    if (unknown := unseen_cards(position)) > 1:
         raise ValueError(
             f"{unknown} cards are ??, and the solver needs them all, such as <4H> for a face-down "
             "card; kabale advise works without them"

@@ -8,6 +8,7 @@ import torch
 
 from kabale_agents.cards.network import CardNetwork
 from kabale_agents.cards.own import OwnNetwork, checked_outputs
+from kabale_agents.core.agent import as_numbers
 from kabale_agents.core.choosing import CHANCE, ChoosingAgent, Decision, chances_of
 from kabale_agents.core.traits import RAW_CARDS, Traits
 from kabale_agents.weights import OWN_PREFIX, Weights
@@ -71,7 +72,7 @@ class NetworkAgent(ChoosingAgent):
     @torch.no_grad()
     def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
         size = _AT_ONCE_ON_A_CPU if self._device.type == "cpu" else len(masks)
-        numbers = observations.view(np.int8).reshape(len(masks), -1).astype(np.float32)
+        numbers = as_numbers(observations).astype(np.float32)
         inputs = (torch.tensor(a, device=self._device).split(size) for a in (numbers, masks != 0))
         outputs = [
             checked_outputs(self._network(some, their_masks), their_masks)

@@ -97,17 +97,21 @@ class MoveValuer:
             return self._over_sampled_stocks(before, move, samples, word)
         after = before.copy()
         after.step(move)
-        if _unseen(before) <= 1 and (after.won or winning_line(after, DEFAULT_BUDGET)):
+        if unseen_cards(before) <= 1 and (after.won or winning_line(after, DEFAULT_BUDGET)):
             return Estimate(1.0, 1.0, 1.0)
-        if _unseen(after) < _unseen(before) or after.face_down < before.face_down:
+        if unseen_cards(after) < unseen_cards(before) or after.face_down < before.face_down:
             start, plan = before, _plan_of([move])
         elif after.end:
-            secured = after.foundation / CARDS if self.pays_by_card else float(after.won)
+            secured = self.result_of(after)
             return Estimate(secured, secured, secured)
         else:
             start, plan = after, self._best_plan(after, samples, ~word)
         solver, learned = self._judged(self._record(start), plan, word, samples)
-        return Estimate(self._secured(after.foundation), solver, learned, _unseen(before))
+        return Estimate(self._secured(after.foundation), solver, learned, unseen_cards(before))
+
+    def result_of(self, end: Position) -> float:
+        """From 0 to 1, if play stops here: the win, or under Vegas the share of the deck."""
+        return end.foundation / CARDS if self.pays_by_card else float(end.won)
 
     def view(self, position: Position, prune: bool) -> Position:
         """The position as the search player sees it, with made-up cards where it sees none."""
@@ -165,7 +169,7 @@ class MoveValuer:
         return Estimate(self._secured(int(games.foundation.min())), solver, learned, unseen)
 
 
-def _unseen(position: Position) -> int:
+def unseen_cards(position: Position) -> int:
     return CARDS - int(position.states["seen"][0]).bit_count()
 
 

@@ -12,7 +12,6 @@ import numpy as np
 
 from kabale_env.engine.card_names import deal_line, parse_deal
 from kabale_env.episodes import Episode, read_episodes
-from kabale_env.games import find_game
 from kabale_env.options import rules_in_words, rules_of
 from kabale_env.page.data import game_data
 from kabale_env.position import Position
@@ -21,7 +20,7 @@ from kabale_env.support.files import numbered_lines
 from kabale_env.tasks import SCORED_DEALS, find_task
 from kabale_training.chunks.items import benchmark_deals
 from kabale_training.scoring.packing import Row, score_of_rows, unpack, unpacked_score
-from kabale_training.scoring.playing import ANALYSED
+from kabale_training.scoring.playing import ANALYSED, scored_return
 from kabale_training.scoring.report import SAMPLES
 from kabale_training.scoring.standings import Standings
 from kabale_training.scoring.summary import FORMAT, VERDICTS, Score
@@ -155,14 +154,9 @@ def _in_order(games: dict[str, Episode], deals: list[str], who: str, source: str
 
 def _row(episode: Episode) -> Row:
     position = Position(episode.env, episode.deal, **episode.options | {"illegal": "ignore"})
-    total = round(sum(position.step(action)[1] for action in episode.actions), 9)
-    stake = find_game(episode.env).stakes.get(position.options.reward, 0)
-    return (
-        episode.end,
-        position.foundation,
-        position.face_down,
-        total if episode.actions else -stake,
-    )
+    total = sum(position.step(action)[1] for action in episode.actions)
+    earned = scored_return(episode, total, len(episode.actions))
+    return episode.end, position.foundation, position.face_down, earned
 
 
 def _helps(episodes: Sequence[Episode]) -> list[str]:

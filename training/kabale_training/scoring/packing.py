@@ -29,7 +29,7 @@ def unpack(text: str, count: int) -> list[str]:
     return lines
 
 
-def _rows(outcomes: Outcomes | None) -> list[Row]:
+def rows_of_games(outcomes: Outcomes | None) -> list[Row]:
     if outcomes is None or outcomes.end is None:
         return []
     columns: Any = (outcomes.end, outcomes.foundation, outcomes.face_down, outcomes.returns)
@@ -38,7 +38,7 @@ def _rows(outcomes: Outcomes | None) -> list[Row]:
 
 def packed_outcomes(outcomes: Outcomes | None) -> dict[str, str]:
     """The key for an agent's result, or none if its outcomes are not known."""
-    rows = _rows(outcomes)
+    rows = rows_of_games(outcomes)
     return {"outcomes": pack(",".join(map(str, row)) for row in rows)} if rows else {}
 
 
@@ -61,7 +61,7 @@ def score_of_rows(rows: Sequence[Row]) -> Score:
 
 def first_games(score: Score, count: int) -> Score:
     """As if no more had been played. A score without outcomes cannot be cut, and stays whole."""
-    if score.figures["games"] <= count or not (rows := _rows(score.outcomes)):
+    if score.figures["games"] <= count or not (rows := rows_of_games(score.outcomes)):
         return score
     figures, outcomes = score_of_rows(rows[:count])
     figures = score.figures | figures

@@ -28,6 +28,13 @@ _SINGLE_GAMES = 50  # in a chunk
 _HOPELESS_AFTER = 5  # crashes at the start of a chunk; each costs a new process
 
 
+def scored_return(rules: Episode, total: float, steps: int) -> float:
+    """The env takes the stake with the first step. Giving up sooner must not save it."""
+    if steps:
+        return round(total, 9)
+    return -find_game(rules.env).stakes.get(rules.options.get("reward", ""), 0)
+
+
 @dataclass
 class PlayWorkload(Workload):
     game: str
@@ -143,13 +150,11 @@ class PlayWorkload(Workload):
             if self._is_kept(number)
         }
         analysed = [episode for number, episode in kept.items() if self._is_analysed(number)]
-        stake = rules.stakes.get(options.get("reward", ""), 0)
         return {
             "ends": [ENDINGS.index(game.end) for game in games],
             "foundations": [game.foundation for game in games],
             "face_downs": [game.face_down for game in games],
-            # The env takes the stake with the first step. Giving up sooner must not save it.
-            "returns": [round(game.total, 9) if game.actions else -stake for game in games],
+            "returns": [scored_return(blank, game.total, len(game.actions)) for game in games],
             "unplayed": sum(g.end == GAVE_UP and set(g.actions) <= {rules.turn} for g in games),
             "failures": [
                 {"game": first + index, "deal": deal_line(deals[index]), "step": len(game.actions)}

@@ -8,7 +8,6 @@ from typing import Any
 
 from kabale_agents.search.calibration import in_measure
 from kabale_agents.search.values import DEFAULT_BUDGET, MoveValuer, look_is_needed
-from kabale_env.engine.cards import CARDS
 from kabale_env.episodes import Episode
 from kabale_env.position import Position
 from kabale_training.scoring.losses import kind_of_move
@@ -36,25 +35,25 @@ def review_of(episode: Episode) -> dict[str, Any]:
         if (mistake := _mistake(position, episode.actions[step]))
     ]
     end, valuer = positions[-1], valuer_for(positions[-1])
-    result, perfect = (
-        in_measure(end.game, end.options, share)
-        for share in (end.foundation / CARDS if valuer.pays_by_card else float(end.won), 1.0)
-    )
-    stopping = 0.0
-    if not end.won:
-        end.states["stall"] = 0
-        end.change_options()  # a stalled game could have gone on
-        stopping = max(valuer.values(end, DEFAULT_BUDGET, 1).values(), default=result) - result
-    stopping *= stopping >= _LEAST_COST[valuer.pays_by_card]
+    result = in_measure(end.game, end.options, valuer.result_of(end))
+    stopping = 0.0 if end.won else _cost_of_stopping(end, result)
     given_away = stopping + sum(mistake["cost"] for mistake in mistakes)
     return {
         "measure": "money" if valuer.pays_by_card else "wins",
         "mistakes": sorted(mistakes, key=lambda mistake: -mistake["cost"]),
-        "stopping_cost": abs(stopping),
+        "stopping_cost": stopping,
         "given_away": given_away,
-        "luck": perfect - given_away - result,
+        "luck": in_measure(end.game, end.options, 1.0) - given_away - result,
         "result": result,
     }
+
+
+def _cost_of_stopping(end: Position, result: float) -> float:
+    valuer = valuer_for(end)
+    end.states["stall"] = 0
+    end.change_options()  # a stalled game could have gone on
+    cost = max(valuer.values(end, DEFAULT_BUDGET, 1).values(), default=result) - result
+    return cost if cost >= _LEAST_COST[valuer.pays_by_card] else 0.0
 
 
 def decisions(episode: Episode, positions: Sequence[Position]) -> Iterator[tuple[int, Position]]:

@@ -16,7 +16,7 @@ from kabale_training.intervals import (
     sample_mean,
     wilson_interval,
 )
-from kabale_training.scoring.packing import first_games, pack, packed_outcomes
+from kabale_training.scoring.packing import first_games, pack, packed_outcomes, rows_of_games
 from kabale_training.scoring.summary import VERDICTS, Outcomes, Score, ceiling_of, header_of
 
 Runs = Sequence[Outcomes]  # one agent's, or those of a group's members
@@ -171,4 +171,4 @@ def _merged(known: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
 def _agree(known: Score | None, new: Score) -> bool:
     if known is None:
         return True
-    return bool(known.outcomes) and packed_outcomes(known.outcomes) == packed_outcomes(new.outcomes)
+    return bool(known.outcomes) and rows_of_games(known.outcomes) == rows_of_games(new.outcomes)
