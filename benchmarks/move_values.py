@@ -16,7 +16,7 @@ from kabale_agents.search.calibration import CALIBRATION, Estimate, in_measure
 from kabale_agents.search.values import DEFAULT_BUDGET
 from kabale_env import Episode, Position, Positions, read_episodes
 from kabale_env.jit import Array
-from kabale_env.options import rules_in_words
+from kabale_env.options import rules_in_words, rules_of
 from kabale_training import analyse, benchmark
 from kabale_training.intervals import sample_mean
 from kabale_training.scoring.reviewing import decisions, valuer_for
@@ -34,7 +34,7 @@ def cases_of(episode: Episode, count: int) -> list[tuple[Estimate, float]]:
     """
     positions = list(episode.replay())
     valuer, end = valuer_for(positions[0]), positions[-1]
-    result = end.foundation / 52 if valuer.pays_by_card else float(end.won)
+    result = valuer.result_of(end)
     chosen = random.Random(episode.deal).sample(range(60), count)
     return [
         (valuer.estimate(position, episode.actions[step], DEFAULT_BUDGET, step), result)
@@ -110,7 +110,10 @@ def result_after(position: Position, action: int, seed: int) -> float:
 
 
 def mistakes(task: str, games: str) -> None:
-    episodes = benchmark(task, "greedy", games=int(games), jobs=0, episodes=True).episodes()
+    """On seed 1, since the values were fitted to games on the deals of seed 0."""
+    game, rules = rules_of(task, None, None)
+    settings = {"options": rules, "games": int(games), "seed": 1, "jobs": 0}
+    episodes = benchmark(game, "greedy", episodes=True, **settings).episodes()
     analyse(episodes[:1], review=True, jobs=0)  # loads the compiled code
     began = time.process_time()
     losses = analyse(episodes, review=True, jobs=0)
