@@ -13,7 +13,8 @@ from kabale_agents.core.random_agent import RandomAgent
 from kabale_agents.games import toolkit_of
 from kabale_agents.loading.trained import Given, shipped_agent
 from kabale_agents.scorer.agents import ON_FEATURES, HeuristicAgent
-from kabale_agents.search import DEFAULT_BUDGET, SearchAgent
+from kabale_agents.search import SearchAgent
+from kabale_agents.search.tuning import DEFAULT_BUDGET
 from kabale_agents.weights import Weights
 from kabale_env.games import find_game
 

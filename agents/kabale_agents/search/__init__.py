@@ -17,7 +17,7 @@ from kabale_agents.games import toolkit_of
 from kabale_agents.scorer.agents import heuristic_network
 from kabale_agents.scorer.describing import new_workspace
 from kabale_agents.scorer.network import new_network
-from kabale_agents.search.judge import MOVES_PER_SAMPLE, Bench
+from kabale_agents.search.judge import Bench
 from kabale_agents.search.plans import (
     MOST_PLANS,
     MOST_POSITIONS,
@@ -28,6 +28,7 @@ from kabale_agents.search.plans import (
     find_plans,
 )
 from kabale_agents.search.race import race
+from kabale_agents.search.tuning import DEFAULT_BUDGET, MOVES_PER_SAMPLE, tuning_for
 from kabale_agents.solver import winning_line
 from kabale_agents.solver.dives import Progress
 from kabale_agents.weights import Weights
@@ -36,8 +37,6 @@ from kabale_env.engine.cards import CARDS
 from kabale_env.jit import Array, records
 from kabale_env.position import Position
 from kabale_env.support.checks import whole_number
-
-DEFAULT_BUDGET = 1_000_000
 
 
 class SearchAgent(ChoosingAgent):
@@ -99,7 +98,7 @@ class SearchAgent(ChoosingAgent):
             progress=records(Progress),
             keys=np.zeros(2 * MOVES_PER_SAMPLE, np.int64),
             passes=np.zeros(2 * MOVES_PER_SAMPLE, np.int8),
-            undecided_credit=toolkit.undecided_credit,
+            tuning=tuning_for(self.game, self.options),
             pays_by_card=pays_by_card,
             values_cards=values_cards,
         )

@@ -13,9 +13,10 @@ import numpy as np
 from kabale_agents.core.direct import thinking_options
 from kabale_agents.search import SearchAgent
 from kabale_agents.search.calibration import Estimate, coefficients_for, in_measure
-from kabale_agents.search.judge import MOVES_PER_SAMPLE, Tally, judge_plans
+from kabale_agents.search.judge import Tally, judge_plans
 from kabale_agents.search.plans import MOST_PLANS, Plan, find_plans
 from kabale_agents.search.race import race
+from kabale_agents.search.tuning import MOVES_PER_SAMPLE, solver_alone
 from kabale_agents.solver import winning_line
 from kabale_env.deals.streams import seed_word
 from kabale_env.engine.cards import CARDS, NO_CARD
@@ -68,6 +69,8 @@ class MoveValuer:
     def __init__(self, game: str, options: Mapping[str, Any]) -> None:
         self._search = SearchAgent(game, options)
         self.game, self.options = self._search.game, self._search.options
+        # The calibration needs credits that are shares of the result, as the solver's are.
+        self._search.bench = self._search.bench._replace(tuning=solver_alone(self.game))
         self.pays_by_card = self.options.reward in self.game.stakes
         self._coefficients = coefficients_for(self.game, self.options)
 
