@@ -8,6 +8,7 @@ import json
 import random
 import sys
 import time
+from itertools import chain
 
 import numpy as np
 
@@ -21,12 +22,13 @@ from kabale_training import analyse, benchmark
 from kabale_training.intervals import sample_mean
 from kabale_training.scoring.reviewing import decisions, valuer_for
 
-CASES = 4000  # decisions from each file, spread over its games
-ENOUGH = 100  # cases in a tenth of the range
+CASES_PER_GAME = 6  # of its first 60 decisions
 PLAY_OUTS = 100
 
+Case = tuple[Estimate, float]
 
-def cases_of(episode: Episode, count: int) -> list[tuple[Estimate, float]]:
+
+def cases_of(episode: Episode) -> list[Case]:
     """The estimates of some played moves, each with the game's result from 0 to 1.
 
     Every game has the same chance for each of its first 60 decisions. Taking a fixed number from
@@ -35,7 +37,7 @@ def cases_of(episode: Episode, count: int) -> list[tuple[Estimate, float]]:
     positions = list(episode.replay())
     valuer, end = valuer_for(positions[0]), positions[-1]
     result = valuer.result_of(end)
-    chosen = random.Random(episode.deal).sample(range(60), count)
+    chosen = random.Random(episode.deal).sample(range(60), CASES_PER_GAME)
     return [
         (valuer.estimate(position, episode.actions[step], DEFAULT_BUDGET, step), result)
         for number, (step, position) in enumerate(decisions(episode, positions))
@@ -43,7 +45,7 @@ def cases_of(episode: Episode, count: int) -> list[tuple[Estimate, float]]:
     ]
 
 
-def logistic_fit(cases: list[tuple[Estimate, float]]) -> Array:
+def logistic_fit(cases: list[Case]) -> Array:
     """By Newton's method, with a slight pull towards zero."""
     open_cases = [(estimate, result) for estimate, result in cases if not estimate.is_exact]
     inputs = np.array([estimate.inputs() for estimate, _ in open_cases])
@@ -61,35 +63,40 @@ def logistic_fit(cases: list[tuple[Estimate, float]]) -> Array:
 
 
 def fit(*files: str) -> None:
-    """The even-numbered games of each file fit, and the odd-numbered ones check."""
+    """Each half of a file's games checks the fit to the other half. The saved fit is to all."""
     fits = {
         json.dumps([f["game"], f["options"]]): f
         for f in json.loads(CALIBRATION.read_text())["fits"]
     }
     for file in files:
         episodes = list(read_episodes(file))
-        count, start = min(-(-2 * CASES // len(episodes)), 60), next(episodes[0].replay())
-        fitted, checked = (
-            [case for episode in episodes[half::2] for case in cases_of(episode, count)]
-            for half in (0, 1)
-        )
-        coefficients, game, options = logistic_fit(fitted), start.game.name, start.options.as_dict()
+        start, by_game = next(episodes[0].replay()), list(map(cases_of, episodes))
+        halves = [logistic_fit(list(chain(*by_game[half::2]))) for half in (0, 1)]
+        checked = [
+            (number, estimate.calibrated(halves[1 - number % 2]), result)
+            for number, cases in enumerate(by_game)
+            for estimate, result in cases
+        ]
+        coefficients = logistic_fit(list(chain(*by_game)))
+        game, options = start.game.name, start.options.as_dict()
         entry = {"game": game, "options": options, "coefficients": coefficients.round(3).tolist()}
         fits[json.dumps([game, options])] = entry
-        print(f"{rules_in_words(game, options)}: checked on {len(episodes) // 2:,} games")
-        _print_tenths(
-            start, np.array([(e.calibrated(coefficients), result) for e, result in checked])
-        )
+        print(f"{rules_in_words(game, options)}: {len(episodes):,} games")
+        _print_tenths(*np.array(checked).T)
     CALIBRATION.write_text(json.dumps({"format": 1, "fits": list(fits.values())}, indent=1) + "\n")
 
 
-def _print_tenths(start: Position, pairs: Array) -> None:
-    tenths = (pairs[:, 0] * 10).astype(int).clip(max=9)
-    for tenth in range(10):
-        if len(cases := pairs[tenths == tenth]):
-            value, result = (in_measure(start.game, start.options, n) for n in cases.mean(axis=0))
-            few = " (too few)" * (len(cases) < ENOUGH)
-            print(f"  {tenth}: {len(cases):5} moves, value {value:.3f}, result {result:.3f}{few}")
+def _print_tenths(games: Array, values: Array, results: Array) -> None:
+    """The moves of one game share its result, so the interval counts games."""
+    tenths = (values * 10).astype(int).clip(max=9)
+    for tenth in np.unique(tenths):
+        inside = tenths == tenth
+        gaps, owners = (results - values)[inside], games[inside].astype(int)
+        margin = 1.96 * np.linalg.norm(np.bincount(owners, gaps - gaps.mean())) / len(gaps)
+        print(
+            f"  {tenth}: {len(gaps):5} moves, value {values[inside].mean():.3f}, "
+            f"result less value {gaps.mean():+.3f} ± {margin:.3f}"
+        )
 
 
 def result_after(position: Position, action: int, seed: int) -> float:

@@ -9,6 +9,7 @@ from kabale_env.tasks import BUDGET, TASKS, Task
 from kabale_training.scoring.claims import read_results
 from kabale_training.scoring.shipped import shipped_standings
 from kabale_training.scoring.shown import is_for_money, setting_in_words, singles_of
+from kabale_training.scoring.standings import Standings, difference
 
 ENTRIES = Path(__file__).with_name("entries")
 # An agent's track is the first whose word it uses.
@@ -44,7 +45,7 @@ FOOT = """## Adding an entry
    [what a replay cannot prove](tasks.md#checking-a-claim)."""
 
 
-def summary_of(task: Task) -> dict[str, Any]:
+def standings_of(task: Task) -> Standings:
     standings = shipped_standings(task.name)
     for path in sorted(ENTRIES.glob("*.json")):
         entry = read_results(path)
@@ -52,7 +53,7 @@ def summary_of(task: Task) -> dict[str, Any]:
             raise ValueError(f"{path} holds no results of a task")
         if entry.about["task"] == task.name:
             standings.add(entry, path.stem)
-    return standings.summary()
+    return standings
 
 
 def rows_of(summary: dict[str, Any]) -> Iterator[tuple[str, float, list[str]]]:
@@ -79,8 +80,19 @@ def rows_of(summary: dict[str, Any]) -> Iterator[tuple[str, float, list[str]]]:
         yield track, rate, [f"<code>{name}</code>", *cells]
 
 
+def gain_of_search(standings: Standings, in_money: bool) -> str:
+    """Its deals may be easier or harder than the rest, which a paired figure leaves out."""
+    pair = difference(standings.runs_of(["search"]), standings.runs_of(["ppo"]))
+    key, scale, digits = ("return_difference", 1, 2) if in_money else ("difference", 100, 1)
+    gain, low, high = (f"{scale * n:+.{digits}f}" for n in (pair[key], *pair[f"{key}_ci95"]))
+    unit = "in money" if in_money else "points"
+    deals = f"On its {pair['games']:,} deals"
+    return f"{deals}, `search` gains {gain} {unit} ({low} to {high}) over `ppo`."
+
+
 def section(task: Task) -> str:
-    summary = summary_of(task)
+    standings = standings_of(task)
+    summary = standings.summary()
     rows, ceiling = list(rows_of(summary)), summary["ceiling"]
     best = {track: max(score for own, score, _ in rows if own == track) for track, _, _ in rows}
     rows.sort(key=lambda row: (-best[row[0]], -row[1]))
@@ -89,10 +101,13 @@ def section(task: Task) -> str:
     lines += [[track, *cells] for track, _, cells in rows]
     low, high = (f"{100 * end:.1f}" for end in ceiling["winnable_ci95"])
     rules = setting_in_words(summary).removeprefix(f"{task.name} (").removesuffix(")")
+    gain = f"\n\n{gain_of_search(standings, is_for_money(summary))}" if task.help else ""
+    table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
     return (
         f"## {task.name}\n\n{rules}. The ceiling: with every card known, "
         f"{ceiling['winnable'] / summary['games']:.1%} ({low}–{high}) of the deals can be won.\n\n"
-    ) + "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        f"{table}{gain}"
+    )
 
 
 def scoreboard() -> str:

@@ -48,10 +48,19 @@ def rows_of(summary: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def pairs_of(summary: dict[str, Any]) -> list[dict[str, Any]]:
-    """The differences that are shown, each with a `name`. A group speaks for its runs."""
+    """The differences that are shown, each with a `name`.
+
+    A group speaks for its runs, unless one of them is the baseline.
+    """
     grouped = _grouped(summary)
+    if summary.get("baseline") in grouped:
+        return _named(summary["differences"])
     pairs = [*summary.get("group_differences", ()), *summary.get("group_agent_differences", ())]
     pairs += [p for p in summary["differences"] if grouped.isdisjoint((p["agent"], p["baseline"]))]
+    return _named(pairs)
+
+
+def _named(pairs: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [p | {"name": f"{p.get('group') or p['agent']} − {p['baseline']}"} for p in pairs]
 
 

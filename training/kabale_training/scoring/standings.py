@@ -64,6 +64,8 @@ class Standings:
         summary = header_of(self.about["game"], self.about["options"]) | self.about
         if "task" in summary:
             summary["partial"] = summary["games"] < SCORED_DEALS
+        if baseline:
+            summary["baseline"] = baseline
         summary["results"] = [dict(score.figures) for score in self.scores.values()]
         agents = {label: [label] for label in self.scores}
         summary["differences"] = self._differences("agent", agents, agents, baseline)
