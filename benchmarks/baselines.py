@@ -1,7 +1,7 @@
 """Remake the shipped results of the tasks: python benchmarks/baselines.py FOLDER [TASK...]
 
 FOLDER keeps each agent's results file. One that is there is not made again, so delete those of the
-agents that have changed. From nothing, all six tasks take about an hour of one core.
+agents that have changed. From nothing, all six tasks take about two hours of one core.
 """
 
 import gzip
@@ -14,8 +14,8 @@ from kabale_env.tasks import TASKS, Task, find_task
 from kabale_training import benchmark, compare, train
 from kabale_training.scoring.shipped import shipped_file
 
-SEARCHED_DEALS = 1000
-POLICIES = ("mlp",)
+SEARCHED_DEALS = {"KlondikeDraw3": 3000, "KabaleDraw3": 3000}  # and else 1,000
+TRAINED_ON_CARDS = ("KlondikeDraw3",)
 
 
 def agents_of(task: Task) -> list[str]:
@@ -26,7 +26,7 @@ def agents_of(task: Task) -> list[str]:
 
 
 def policies_of(task: Task) -> tuple[str, ...]:
-    return POLICIES
+    return ("mlp", "cards") if task.name in TRAINED_ON_CARDS else ("mlp",)
 
 
 def made_files(task: Task, folder: Path) -> list[Path]:
@@ -51,9 +51,8 @@ def remake(task: Task, folder: Path) -> None:
         files.append(file := folder / "search.json")
         if not file.exists():
             episodes = file.with_suffix(".jsonl")  # for benchmarks/move_values.py
-            benchmark(
-                task.name, "search", games=SEARCHED_DEALS, json=file, episodes=episodes, resume=True
-            )
+            games = SEARCHED_DEALS.get(task.name, 1000)
+            benchmark(task.name, "search", games=games, json=file, episodes=episodes, resume=True)
     # `compare` would cut every agent to the deals of `search`, so its result is added afterwards.
     record = compare([file for file in files if file.stem != "search"]).as_dict()
     if task.help:

@@ -46,12 +46,12 @@ def test_the_curves_are_those_of_the_trainers_defaults_at_the_budget(name):
 
 
 def test_baselines_join_a_result_without_cutting_it(kabale, folder):
-    line = "benchmark KabaleDraw3 --agent random@direct=false --games 1500"
+    line = "benchmark KabaleDraw3 --agent random@direct=false --games 3500"
     assert "search: partial" in kabale(f"{line} --baselines --json with.json").out
     kabale(f"{line} --json without.json")
     joined = compare("without.json", baselines=True, curves="c.png", report="r.html").as_dict()
     assert joined["differences"] == compare("with.json", baselines=True).as_dict()["differences"]
     games = {result["agent"]: result["games"] for result in joined["results"]}
-    assert (games["ppo"], games["search"]) == (1500, 1000)
+    assert (games["ppo"], games["search"]) == (3500, 3000)
     assert {pair["agent"] for pair in joined["differences"]} == {"random@direct=false"}
     assert "under a task" in kabale("benchmark kabale --baselines", status=2).err

@@ -56,6 +56,15 @@ def test_episodes_replay_to_the_same_figures(folder, game):
     assert "greedy: checked by replaying" in str(both)
 
 
+def test_a_baseline_that_is_one_of_a_groups_runs_shows_its_differences(folder):
+    agents = ["greedy", "random", "heuristic"]
+    benchmark("kabale", agents, games=20, jobs=0, json="a.json", group={"g": agents[:2]})
+    assert "heuristic − greedy" not in str(compare("a.json"))
+    named = str(compare("a.json", baseline="greedy"))
+    assert "heuristic − greedy" in named
+    assert "random − greedy" in named
+
+
 def test_agents_of_one_name_are_told_apart(folder):
     for name in ("greedy", "random"):
         benchmark("kabale", {"mine": name}, games=20, jobs=0, json=f"{name}.json")
