@@ -13,8 +13,7 @@ from kabale_agents.puzzle.nodes import pose
 from kabale_agents.search import SearchAgent
 from kabale_agents.search.first_pass import play_first_pass
 from kabale_agents.search.judge import Tally, judge_plans
-from kabale_agents.search.plans import MOST_PLANS, Plan, find_plans
-from kabale_agents.search.play_out import WINS, play_out
+from kabale_agents.search.plans import Plan, find_plans
 from kabale_agents.search.race import race
 from kabale_env import Position, Positions
 from kabale_env.engine.cards import ALL_CARDS
@@ -69,7 +68,7 @@ def first_decisions(count):
 
 
 def plans_of(agent, position):
-    plans, record = records(Plan, MOST_PLANS), agent.game.as_records(position.observation)
+    plans, record = records(Plan, agent.most_plans), agent.game.as_records(position.observation)
     found, _ = find_plans(record, agent.planner, agent.scorer, plans, np.zeros(agent.game.actions))
     return record, plans[:found]
 
@@ -110,10 +109,10 @@ def test_there_is_a_plan_wherever_a_plain_search_turns_a_card_up():
     assert {is_possible for is_possible, _ in cases} == {True, False}
 
 
-def judged(agent, record, plans, samples, **tuning):
+def judged(agent, record, plans, samples, **changes):
     """Each plan's mean credit, and its mean learned value."""
     tallies, products = records(Tally, len(plans)), np.zeros((len(plans), len(plans)))
-    tools = agent.bench._replace(tuning=agent.bench.tuning._replace(**tuning)), agent.scorer
+    tools = agent.bench._replace(**changes), agent.scorer
     judge_plans(record, plans, tallies, products, np.uint64(1), (0, samples), 2**62, True, *tools)
     return tallies["credit"] / samples, tallies["value"] / samples
 
@@ -140,31 +139,15 @@ def test_the_judge_agrees_with_solving_samples_one_by_one():
     assert max(shares) > 0.4
 
 
-@kernel
-def played_out(states, bench):
-    pose(bench.puzzles[0], bench.nodes[0], states[0], ALL_CARDS)
-    return play_out(bench.puzzles[0], bench.nodes, bench.keys, bench.passes)[0]
-
-
-def test_a_play_out_wins_only_winnable_deals_and_pays_for_its_guesses():
-    bench = SearchAgent("klondike", {"stock": "direct"}).bench
-    positions = first_decisions(150)
-    left = np.array([played_out(position.states, bench) for position in positions])
-    verdicts = np.array([solve(position, seconds=0.05).verdict for position in positions])
-    assert "unwinnable" not in verdicts[left == WINS]
-    assert 0.2 < np.mean(left == WINS) < np.mean(verdicts == "winnable") - 0.2
-
-
-def test_a_play_out_does_not_depend_on_the_cards_that_it_leaves_face_down():
-    """A column of which it turns up nothing may lie in any order."""
-    bench, compared = SearchAgent("klondike", {"stock": "direct"}).bench, 0
-    for position in first_decisions(150):
-        left, states = played_out(position.states, bench), position.states.copy()
-        if left >= 19:  # at most two turned up, so the last column's four lowest stayed down
-            states["piles"][0, 6, :4] = states["piles"][0, 6, 3::-1].copy()
-            assert played_out(states, bench) == left
-            compared += 1
-    assert compared > 3
+def test_a_larger_budget_buys_more_plans_after_the_same_first_ones():
+    agents = [SearchAgent("klondike", {"stock": "direct"}, n) for n in (10**6, 3 * 10**6, 10**15)]
+    counts = []
+    for position in first_decisions(25):
+        few, more, most = (lines_of(plans_of(agent, position)[1]) for agent in agents)
+        assert few == more[: len(few)]
+        assert more == most[: len(more)]
+        counts.append((len(few), len(more), len(most)))
+    assert np.max(counts, axis=0).tolist() == [32, 96, 256]
 
 
 def test_a_larger_budget_buys_more_samples_from_the_first_round_on(monkeypatch):
@@ -178,7 +161,7 @@ def test_a_larger_budget_buys_more_samples_from_the_first_round_on(monkeypatch):
     monkeypatch.setattr(sys.modules[race.__module__], "judge_plans", judge)
     for budget in (1_000_000, 3_000_000):
         race(record, plans[:2], np.uint64(2), budget, agent.bench, agent.scorer)
-    assert [last for first, last in asked if first == 0] == [48, 144]
+    assert [last for first, last in asked if first == 0] == [24, 72]
 
 
 def test_the_race_picks_nearly_the_plan_that_judging_all_in_full_does():
@@ -186,7 +169,7 @@ def test_the_race_picks_nearly_the_plan_that_judging_all_in_full_does():
     for position in first_decisions(12):
         record, plans = plans_of(agent, position)
         if len(plans) > 2:
-            credits = np.average(judged(agent, record, plans, 400), axis=0, weights=[2, 1])
+            credits = np.average(judged(agent, record, plans, 400), axis=0, weights=[3, 1])
             kept, merits = race(record, plans, np.uint64(2), 1_000_000, agent.bench, agent.scorer)
             assert (np.diff(merits) <= 0).all()
             regrets.append(credits.max() - credits[lines_of(plans).index(lines_of(kept)[0])])

@@ -15,6 +15,7 @@ class Toolkit:
     features: type
     heuristic: Mapping[str, float]
     greedy: Callable[[str, Mapping[str, Any]], BatchAgent]
+    undecided_credit: float  # what the search player counts for a sample that it cannot decide
     reward_units: Mapping[str, float] = field(default_factory=dict)  # what training counts as 1
 
     @property

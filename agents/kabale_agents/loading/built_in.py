@@ -14,7 +14,6 @@ from kabale_agents.games import toolkit_of
 from kabale_agents.loading.trained import Given, shipped_agent
 from kabale_agents.scorer.agents import ON_FEATURES, HeuristicAgent
 from kabale_agents.search import SearchAgent
-from kabale_agents.search.tuning import DEFAULT_BUDGET
 from kabale_agents.weights import Weights
 from kabale_env.games import find_game
 
@@ -24,7 +23,7 @@ def _heuristic(game: str, options: Given, /, **weights: float) -> BatchAgent:
 
 
 def _search(
-    game: str, options: Given, budget: int = DEFAULT_BUDGET, weights: Weights | None = None
+    game: str, options: Given, budget: int | None = None, weights: Weights | None = None
 ) -> BatchAgent:
     if weights and (weights.policy != "moves" or not needs_adapter(weights.trained_options())):
         raise ValueError(

@@ -17,10 +17,11 @@ from kabale_agents.games import toolkit_of
 from kabale_agents.scorer.agents import heuristic_network
 from kabale_agents.scorer.describing import new_workspace
 from kabale_agents.scorer.network import new_network
-from kabale_agents.search.judge import Bench
+from kabale_agents.search.budget import default_budget, scaled
+from kabale_agents.search.judge import MOVES_PER_SAMPLE, Bench
 from kabale_agents.search.plans import (
-    MOST_PLANS,
-    MOST_POSITIONS,
+    PLANS,
+    POSITIONS,
     Branch,
     Plan,
     Planner,
@@ -28,7 +29,6 @@ from kabale_agents.search.plans import (
     find_plans,
 )
 from kabale_agents.search.race import race
-from kabale_agents.search.tuning import DEFAULT_BUDGET, MOVES_PER_SAMPLE, tuning_for
 from kabale_agents.solver import winning_line
 from kabale_agents.solver.dives import Progress
 from kabale_agents.weights import Weights
@@ -37,6 +37,8 @@ from kabale_env.engine.cards import CARDS
 from kabale_env.jit import Array, records
 from kabale_env.position import Position
 from kabale_env.support.checks import whole_number
+
+_MOST_BUDGET_FOR_PLANS = 8_000_000  # the planner's time grows with the square of its positions
 
 
 class SearchAgent(ChoosingAgent):
@@ -53,10 +55,12 @@ class SearchAgent(ChoosingAgent):
         self,
         game: str,
         options: Mapping[str, Any] | None = None,
-        budget: int = DEFAULT_BUDGET,
+        budget: int | None = None,
         weights: Weights | None = None,
     ) -> None:
         super().__init__(game, options)
+        if budget is None:
+            budget = default_budget(self.game, self.options)
         self.budget = whole_number("the search budget", budget, 1, 10**15)
         self.thinking = thinking_options(self.options)
         self._follows_plan: list[bool] = []
@@ -83,12 +87,15 @@ class SearchAgent(ChoosingAgent):
             outputs=np.zeros((actions, 2), np.float32),
             may_stop=may_stop,
         )
+        for_plans = min(self.budget, _MOST_BUDGET_FOR_PLANS)
+        self.most_plans, positions = scaled(PLANS, for_plans), scaled(POSITIONS, for_plans)
+        slots = 2 << positions.bit_length()  # a hash table, which must never fill
         self.planner = Planner(
-            positions=self.thinking.new_states(self.game, MOST_POSITIONS),
-            lines=records(Plan, MOST_POSITIONS),
-            branches=records(Branch, 16 * MOST_POSITIONS),
-            keys=np.zeros(1024, np.int64),
-            passes=np.zeros(1024, np.int8),
+            positions=self.thinking.new_states(self.game, positions),
+            lines=records(Plan, positions),
+            branches=records(Branch, 16 * positions),
+            keys=np.zeros(slots, np.int64),
+            passes=np.zeros(slots, np.int8),
             pays_by_card=pays_by_card,
         )
         self.bench = Bench(
@@ -98,7 +105,7 @@ class SearchAgent(ChoosingAgent):
             progress=records(Progress),
             keys=np.zeros(2 * MOVES_PER_SAMPLE, np.int64),
             passes=np.zeros(2 * MOVES_PER_SAMPLE, np.int8),
-            tuning=tuning_for(self.game, self.options),
+            undecided_credit=toolkit.undecided_credit,
             pays_by_card=pays_by_card,
             values_cards=values_cards,
         )
@@ -128,12 +135,13 @@ class SearchAgent(ChoosingAgent):
         if unseen <= 1 and (line := winning_line(self._position(observation), 4 * self.budget)):
             return self._follow(game, observation, line, 1.0)
 
-        plans, first_moves = records(Plan, MOST_PLANS), np.full(len(mask), np.finfo(float).min)
+        plans = records(Plan, self.most_plans)
+        first_moves = np.full(len(mask), np.finfo(float).min)
         found, reached = find_plans(observation, self.planner, self.scorer, plans, first_moves)
         if not found:
             if self.planner.pays_by_card and (richest := self._richest_line(reached)):
                 return self._follow(game, observation, richest, 0.0)
-            if self.planner.pays_by_card and reached < MOST_POSITIONS:
+            if self.planner.pays_by_card and reached < len(self.planner.positions):
                 return {}  # no line gains a card
             return {int(np.where(mask, first_moves, -np.inf).argmax()): 0.0}
         self._decisions[game] += 1

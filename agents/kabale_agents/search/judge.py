@@ -1,4 +1,4 @@
-"""Judging plans on sampled deals, by the solver, a play-out and the learned value."""
+"""Judging plans on sampled deals, by the solver and by the learned value."""
 
 from typing import Annotated, NamedTuple
 
@@ -6,8 +6,6 @@ from kabale_agents.puzzle.nodes import pose
 from kabale_agents.puzzle.visited import forget_all
 from kabale_agents.search.first_pass import play_first_pass
 from kabale_agents.search.plans import Plan, Scorer, assess
-from kabale_agents.search.play_out import WINS, play_out
-from kabale_agents.search.tuning import Tuning
 from kabale_agents.solver.dives import SOLVED, UNDECIDED, begin, explore
 from kabale_env.engine.cards import ALL_CARDS, CARDS, CardSet, holds, only
 from kabale_env.engine.flow import settle, turn_action
@@ -18,6 +16,7 @@ from kabale_env.engine.stock import hand_is_seen
 from kabale_env.jit import Array, Float, compiled, kernel
 from kabale_env.jit.instructions import count_of, lowest_of
 
+MOVES_PER_SAMPLE = 512
 _COST_OF_A_SAMPLE = 16  # in solver moves, so that deals which are decided at once still count
 _FORESEEN_EVERY = 3  # in these samples the solver also plays through an unseen hand
 
@@ -33,7 +32,7 @@ class Tally:
 
 
 class Bench(NamedTuple):
-    """The solver's arrays, sized for one sample, and how a sample is counted."""
+    """The solver's arrays, sized for one sample, and what a sample that it cannot decide counts."""
 
     states: Array
     puzzles: Array
@@ -41,7 +40,7 @@ class Bench(NamedTuple):
     progress: Array
     keys: Array
     passes: Array
-    tuning: Tuning
+    undecided_credit: float
     pays_by_card: bool  # a game is worth its share of the deck on the foundations
     values_cards: bool  # the learned value is the share that is still to come, not the win
 
@@ -80,26 +79,13 @@ def _solver_credit(bench: Bench) -> float:
     forget_all(bench.keys)
     status = begin(puzzle, bench.nodes, progress, bench.keys, bench.passes)
     if status == UNDECIDED:
-        moves = bench.tuning.solver_moves
-        status = explore(puzzle, bench.nodes, progress, bench.keys, bench.passes, moves)
+        status = explore(puzzle, bench.nodes, progress, bench.keys, bench.passes, MOVES_PER_SAMPLE)
     if status == SOLVED:
         wasted: int = max(progress.moves - progress.size, 0)
         return 0.8 + 0.2 / (1 + wasted / 10)
-    credit = bench.tuning.undecided_credit if status == UNDECIDED else 0.0
+    credit = bench.undecided_credit if status == UNDECIDED else 0.0
     most_home: int = progress.most_home
     return credit + most_home / CARDS if bench.pays_by_card else credit
-
-
-@compiled
-def _credit(bench: Bench) -> tuple[float, int]:
-    """What a posed sample counts, and the moves that it took to find out."""
-    face_down = moves = 0
-    if bench.tuning.face_down_cost:
-        face_down, moves = play_out(bench.puzzles[0], bench.nodes, bench.keys, bench.passes)
-        if face_down == WINS:
-            return 1.0, moves
-    credit = _solver_credit(bench) - bench.tuning.face_down_cost * face_down
-    return credit, moves + bench.progress[0].moves
 
 
 @compiled
@@ -139,9 +125,9 @@ def judge_plans(
             pose(bench.puzzles[0], bench.nodes[0], state, ALL_CARDS)
             if (samples[0] + used) % _FORESEEN_EVERY and not hand_is_seen(sampled):
                 spent += play_first_pass(bench.puzzles[0], bench.nodes[0], state)
-            tally.latest_credit, moves = _credit(bench)
+            tally.latest_credit = _solver_credit(bench)
             tally.credit += tally.latest_credit
-            spent += moves + _COST_OF_A_SAMPLE
+            spent += bench.progress[0].moves + _COST_OF_A_SAMPLE
             if with_value:
                 _open_the_hand(bench, state)
                 new_cards = state.seen & ~sampled.seen

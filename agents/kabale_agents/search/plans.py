@@ -23,8 +23,7 @@ from kabale_env.engine.state import PLAYING, UNLIMITED, WON, State
 from kabale_env.jit import Array, Float, Int, compiled, kernel
 from kabale_env.jit.instructions import count_of, lowest_of
 
-MOST_PLANS = 32
-MOST_POSITIONS = 300
+PLANS, POSITIONS = 32, 300  # at most, at the base budget
 LONGEST_PLAN = 48
 
 

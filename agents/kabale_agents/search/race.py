@@ -5,13 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from kabale_agents.search.budget import scaled
 from kabale_agents.search.judge import Bench, Tally, judge_plans
 from kabale_agents.search.plans import Scorer
-from kabale_agents.search.tuning import DEFAULT_BUDGET
 from kabale_env.jit import Array, records
 
-_LOG_CHANCE_WEIGHT = 0.0003  # in a plan's merit
+# A plan's merit. The weights are rounded from a least-squares fit to the result of the trained
+# policy after each plan, on validation deals.
+_SOLVER_WEIGHT, _VALUE_WEIGHT, _LOG_CHANCE_WEIGHT = 0.75, 0.25, 0.0003
+
 _FINALISTS = 8  # the learned value costs as much as many samples, so only these get one
+_FIRST_SAMPLES = 24
 _SURPRISE = 0.5  # counts as one more sample, so that a few equal ones prove nothing
 _NOT_WORTH_FINDING = 0.002  # in merit
 _WORK_PER_CALL = 1 << 22  # so that Ctrl-C is heard
@@ -24,8 +28,7 @@ def race(
     tallies = records(Tally, len(plans))
     products = np.zeros((len(plans), len(plans)))  # of two plans' credits, over the samples
     samples = valued = 0
-    tuning, credit_weight = bench.tuning, 1 - bench.tuning.value_weight
-    first_samples = tuning.first_samples * max(budget, DEFAULT_BUDGET) // DEFAULT_BUDGET
+    first_samples = scaled(_FIRST_SAMPLES, budget)
     while True:
         rounds_left = max((len(plans) - 1).bit_length(), 1)
         share = min(max(budget // rounds_left, 1), _WORK_PER_CALL)
@@ -37,12 +40,12 @@ def race(
         samples, valued, budget = samples + used, valued + used * with_value, budget - spent
 
         merits = (
-            credit_weight * tallies["credit"] / samples
-            + tuning.value_weight * tallies["value"] / max(valued, 1)
-            + (_LOG_CHANCE_WEIGHT + tuning.prior_weight / samples) * plans["log_chance"]
+            _SOLVER_WEIGHT * tallies["credit"] / samples
+            + _VALUE_WEIGHT * tallies["value"] / max(valued, 1)
+            + _LOG_CHANCE_WEIGHT * plans["log_chance"]
         )
         order = np.argsort(-merits, kind="stable")
-        at_best = merits + 2 * credit_weight * _errors_beside(order[0], products, samples)
+        at_best = merits + 2 * _SOLVER_WEIGHT * _errors_beside(order[0], products, samples)
         may_lead = at_best[order] > merits.max() + _NOT_WORTH_FINDING * with_value
         may_lead[0] = True
         kept = order[may_lead][: max(math.ceil(len(plans) / 2), 2)]

@@ -12,11 +12,11 @@ import numpy as np
 
 from kabale_agents.core.direct import thinking_options
 from kabale_agents.search import SearchAgent
+from kabale_agents.search.budget import BASE_BUDGET
 from kabale_agents.search.calibration import Estimate, coefficients_for, in_measure
-from kabale_agents.search.judge import Tally, judge_plans
-from kabale_agents.search.plans import MOST_PLANS, Plan, find_plans
+from kabale_agents.search.judge import MOVES_PER_SAMPLE, Tally, judge_plans
+from kabale_agents.search.plans import Plan, find_plans
 from kabale_agents.search.race import race
-from kabale_agents.search.tuning import MOVES_PER_SAMPLE, solver_alone
 from kabale_agents.solver import winning_line
 from kabale_env.deals.streams import seed_word
 from kabale_env.engine.cards import CARDS, NO_CARD
@@ -67,10 +67,8 @@ class MoveValuer:
     """Values the moves of positions under one set of rules. It reads only their observations."""
 
     def __init__(self, game: str, options: Mapping[str, Any]) -> None:
-        self._search = SearchAgent(game, options)
+        self._search = SearchAgent(game, options, BASE_BUDGET)
         self.game, self.options = self._search.game, self._search.options
-        # The calibration needs credits that are shares of the result, as the solver's are.
-        self._search.bench = self._search.bench._replace(tuning=solver_alone(self.game))
         self.pays_by_card = self.options.reward in self.game.stakes
         self._coefficients = coefficients_for(self.game, self.options)
 
@@ -135,7 +133,7 @@ class MoveValuer:
     def _best_plan(self, position: Position, samples: int, word: Any) -> Array:
         """An array of one plan. It is empty if the planner finds none."""
         search, record = self._search, self._record(position)
-        plans = records(Plan, min(-(-samples // _SAMPLES_PER_PLAN), MOST_PLANS))
+        plans = records(Plan, min(-(-samples // _SAMPLES_PER_PLAN), self._search.most_plans))
         positions = search.planner.positions[: _POSITIONS_PER_PLAN * len(plans)]
         planner = search.planner._replace(positions=positions)
         found, _ = find_plans(record, planner, search.scorer, plans, np.zeros(self.game.actions))

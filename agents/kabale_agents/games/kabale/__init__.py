@@ -9,4 +9,5 @@ TOOLKIT = Toolkit(
     features=features.KabaleFeatures,
     heuristic=heuristic.WEIGHTS,
     greedy=greedy.KabaleGreedy,
+    undecided_credit=0.45,  # a hard sample is often a winnable one
 )

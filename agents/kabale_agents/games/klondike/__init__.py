@@ -9,5 +9,6 @@ TOOLKIT = Toolkit(
     features=features.KlondikeFeatures,
     heuristic=heuristic.WEIGHTS,
     greedy=greedy.greedy_agent,
+    undecided_credit=0.04,
     reward_units={"standard": 700, "vegas": 260},
 )
