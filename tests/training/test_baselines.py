@@ -54,4 +54,7 @@ def test_baselines_join_a_result_without_cutting_it(kabale, folder):
     games = {result["agent"]: result["games"] for result in joined["results"]}
     assert (games["ppo"], games["search"]) == (3500, 3000)
     assert {pair["agent"] for pair in joined["differences"]} == {"random@direct=false"}
+    notices = kabale("compare without.json --baselines --curves c.png").err
+    assert "no learning curve" in notices
+    assert "search" not in notices
     assert "under a task" in kabale("benchmark kabale --baselines", status=2).err

@@ -53,6 +53,7 @@ def _curves_by_method(summary: dict[str, Any]) -> dict[str, list[list[dict[str, 
     drawn = {label: runs for label, runs in found.items() if all(runs)}
     if not drawn:
         raise ValueError("--curves: no result has a learning curve; runs of kabale train have one")
-    if missing := [label for label in found if label not in drawn]:
+    shipped = {result["agent"] for result in summary["results"] if "shipped" in result}
+    if missing := [label for label in found if label not in drawn and label not in shipped]:
         notice(f"no learning curve for {', '.join(missing)}")
     return drawn
