@@ -1,7 +1,7 @@
 """Remake the shipped results of the tasks: python benchmarks/baselines.py FOLDER [TASK...]
 
 FOLDER keeps each agent's results file. One that is there is not made again, so delete those of the
-agents that have changed. From nothing, all six tasks take about two hours of one core.
+agents that have changed. From nothing, all six tasks take about four hours of one core.
 """
 
 import gzip
@@ -15,7 +15,6 @@ from kabale_training import benchmark, compare, train
 from kabale_training.scoring.shipped import shipped_file
 
 SEARCHED_DEALS = {"KlondikeDraw3": 3000, "KabaleDraw3": 3000}  # and else 1,000
-TRAINED_ON_CARDS = ("KlondikeDraw3",)
 
 
 def agents_of(task: Task) -> list[str]:
@@ -26,7 +25,7 @@ def agents_of(task: Task) -> list[str]:
 
 
 def policies_of(task: Task) -> tuple[str, ...]:
-    return ("mlp", "cards") if task.name in TRAINED_ON_CARDS else ("mlp",)
+    return ("mlp",) if "passes" in task.rules else ("mlp", "cards")
 
 
 def made_files(task: Task, folder: Path) -> list[Path]:

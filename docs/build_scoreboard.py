@@ -101,6 +101,7 @@ def section(task: Task) -> str:
     lines += [[track, *cells] for track, _, cells in rows]
     low, high = (f"{100 * end:.1f}" for end in ceiling["winnable_ci95"])
     rules = setting_in_words(summary).removeprefix(f"{task.name} (").removesuffix(")")
+    rules += "" if task.help else ", with no direct moves and no pruning"
     gain = f"\n\n{gain_of_search(standings, is_for_money(summary))}" if task.help else ""
     table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
     return (
