@@ -1,6 +1,6 @@
 """Many games that are dealt from seeds. The vector envs and the benchmark are built on it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from kabale_env.jit import Array
 from kabale_env.jit.threads import available_cores
 from kabale_env.options import Options
 from kabale_env.position import Position
-from kabale_env.positions import Positions, checked_starts, states_under
+from kabale_env.positions import Positions, states_under
 from kabale_env.stepping import ManyGames, Outcome
 from kabale_env.support.checks import whole_number
 
@@ -53,21 +53,13 @@ class Batch(ManyGames):
         self._seeds[fresh] = [seed_word(seeds[game]) for game in fresh]
         self._dealt[fresh] = 0
 
-    def change_options(self, changes: Mapping[str, Any]) -> None:
+    def configure(self, options: Options, choices: Array, starts: Positions | None) -> None:
         """Each game takes them up with its next deal."""
-        options = self.options.changed(self.game, changes)
-        checked_starts(self.game, options, self.starts, self._choices)
         if options != self.options:
             self.options, self._outdated = options, np.ones(self.size, bool)
+        self._choices, self.starts = choices, starts
 
-    def deal_from(self, choices: Array) -> None:
-        checked_starts(self.game, self.options, self.starts, choices)
-        self._choices = choices
-
-    def start_from(self, starts: Any) -> None:
-        self.starts = checked_starts(self.game, self.options, starts, self._choices)
-
-    def _dealer(self) -> kernels.Dealer:
+    def dealer(self) -> kernels.Dealer:
         starts = self._states[:0] if self.starts is None else self.starts.states
         return self._seeds, self._dealt, self._choices, starts
 
@@ -89,7 +81,7 @@ class Batch(ManyGames):
         """Start `games` on `deals` or on their next deals, and write their part of `outcome`."""
         self._update_options(games)
         if deals is None:
-            kernels.deal_many(self._states, games, self._dealer())
+            kernels.deal_many(self._states, games, self.dealer())
         else:
             self._states["deal"][games] = deals
         if outcome is None:
@@ -107,7 +99,7 @@ class Batch(ManyGames):
         actions = self._checked(actions, must_be_legal=self.options.illegal == "raise")
         if restart and self._outdated is not None:
             self._update_options(np.flatnonzero(self._states["end"]))
-        return self._advance(actions, restart, self._dealer())
+        return self._advance(actions, restart, self.dealer())
 
     def snapshot(self) -> Positions:
         self._require_begun()

@@ -1,7 +1,6 @@
 """The Gymnasium environment."""
 
-import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import gymnasium as gym
@@ -11,13 +10,14 @@ from kabale_env.deals.streams import deal_choices, seed_word, seeded_deals
 from kabale_env.engine import kernels
 from kabale_env.engine.card_names import parse_deal
 from kabale_env.engine.shuffle import PLAY
-from kabale_env.games import GAMES, find_game
+from kabale_env.games import GAMES
 from kabale_env.games.game import Game
 from kabale_env.jit import Array
-from kabale_env.options import OPTION_NAMES, Options
+from kabale_env.options import Options
 from kabale_env.position import Position
-from kabale_env.positions import Positions, checked_starts
+from kabale_env.positions import Positions, states_under
 from kabale_env.rendering import RENDER_FPS, RENDER_MODES, checked_render_mode, render
+from kabale_env.settings import EnvSettings, checked_reset_options, unfinished
 from kabale_env.support.checks import whole_number
 
 ASSIGNED = -1  # Gymnasium's `np_random_seed` once a generator has been assigned to `np_random`
@@ -47,14 +47,13 @@ def game_of(observation_space: gym.Space[Any], action_space: gym.Space[Any]) -> 
     return found[0]
 
 
-def checked_reset_options(options: Mapping[str, Any] | None, *known: str) -> Mapping[str, Any]:
-    for name in options or ():
-        if name not in known:
-            raise ValueError(f"unknown reset option {name!r}: reset takes {' and '.join(known)}")
-    return options or {}
+def _one_position(position: Any) -> Position:
+    if not isinstance(position, Position):
+        raise ValueError(f"a single env takes one Position, not {position!r}")
+    return position
 
 
-class PatienceEnv(gym.Env[Array, int]):
+class PatienceEnv(EnvSettings, gym.Env[Array, int]):
     """One game of Kabale or Klondike. Make it with `gym.make("kabale_env:Klondike-v0")`."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -68,13 +67,10 @@ class PatienceEnv(gym.Env[Array, int]):
         starts: Positions | None = None,
         **options: Any,
     ) -> None:
-        self.game = find_game(game)
-        self.options = Options.named(game, options)
-        self.options.warn_if_idle()
+        self._set_up(game, options)
         self.render_mode = checked_render_mode(render_mode)
         self.observation_space, self.action_space = spaces_of(self.game, self.options)
-        self._choices = deal_choices(deals)
-        self.starts = starts
+        self._change(self.options, deal_choices(deals), starts)
         self._dealt = 0  # since the last seed
         self._position: Position | None = None
 
@@ -85,24 +81,25 @@ class PatienceEnv(gym.Env[Array, int]):
             raise gym.error.ResetNeeded("call reset() first")
         return self._position
 
-    @property
-    def starts(self) -> Positions | None:
-        """The positions that episodes begin from, if any. New ones hold from the next reset."""
-        return self._starts
+    def _sources(self) -> tuple[Array, Positions | None]:
+        return self._choices, self._starts
 
-    @starts.setter
-    def starts(self, starts: Positions | None) -> None:
-        self._starts = checked_starts(self.game, self.options, starts, self._choices)
+    def _adopt(self, options: Options, choices: Array, starts: Positions | None) -> None:
+        self._choices, self._starts = choices, starts
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        line = checked_reset_options(options, "deal").get("deal")
+        """Options: a `deal` line to play, or a `position` to go on from."""
+        line, position = map(checked_reset_options(options).get, ("deal", "position"))
+        start = None if position is None else unfinished(self, _one_position(position))[0]
         cards = None if line is None else np.frombuffer(parse_deal(line), np.int8)
         if seed is not None:
             super().reset(seed=whole_number("a seed", seed, 0))
             self._dealt = 0
-        if cards is None and self._starts is not None:
+        if start:
+            self._position = Position.from_states(self.game.name, self.options, start.states)
+        elif cards is None and self._starts is not None:
             self._position = self._next_start(self._starts)
         else:
             if self._position is None or self._position.options != self.options:
@@ -131,24 +128,6 @@ class PatienceEnv(gym.Env[Array, int]):
         kernels.deal_many(states, np.arange(1), dealer)
         return Position.from_states(self.game.name, self.options, states)
 
-    def get_wrapper_attr(self, name: str) -> Any:
-        is_option = name in OPTION_NAMES and not hasattr(self, name)
-        return getattr(self.options if is_option else self, name)
-
-    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
-        """An option, `deals` or `starts` holds from the next reset on."""
-        if name in OPTION_NAMES and not hasattr(self, name):
-            options = self.options.changed(self.game, {name: value})
-            checked_starts(self.game, options, self._starts, self._choices)
-            self.options = options
-        elif name == "deals":
-            choices = deal_choices(value)
-            checked_starts(self.game, self.options, self._starts, choices)
-            self._choices = choices
-        else:
-            return super().set_wrapper_attr(name, value, force=force)
-        return True
-
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         result = (self._position or self.position).step(action)
         if self.render_mode == "human":
@@ -164,13 +143,9 @@ class PatienceEnv(gym.Env[Array, int]):
         return self.position.copy()
 
     def restore(self, position: Position) -> tuple[Array, dict[str, Any]]:
-        """Go on from a copy of `position`, under its options. Returns what `reset` returns."""
-        if not isinstance(position, Position):
-            raise ValueError(f"a single env restores one Position, not {position!r}")
-        if position.game.name != self.game.name:
-            raise ValueError(f"cannot restore a game of {position.game.name} in {self.game.name}")
-        options = dataclasses.replace(position.options, dtype=self.options.dtype)
-        self._position = Position.from_states(self.game.name, options, position.states.copy())
+        """Go on from a copy of `position`, which has the env's rules. Returns what `reset` does."""
+        states = states_under(self.game, self.options, _one_position(position))
+        self._position = Position.from_states(self.game.name, self.options, states.copy())
         return self._position.observation, self._position.info
 
     def render(self) -> Any:

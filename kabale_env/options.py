@@ -31,7 +31,10 @@ class Options:
     reward: str = "progress"
     stall_limit: int = 100
     illegal: str = "ignore"
-    dtype: str = "int8"
+    dtype: str = "float32"
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update({"dtype": "int8"} | stored)  # version 0.1 had no other
 
     @classmethod
     def checked(cls, game: Game, given: Mapping[str, Any]) -> Self:
@@ -40,7 +43,7 @@ class Options:
             "stock": ("turn", "direct"),
             "reward": game.rewards,
             "illegal": ("ignore", "raise"),
-            "dtype": ("int8", "float32"),
+            "dtype": ("float32", "int8"),
             **dict.fromkeys(("auto_win", "prune", "memory", "open_cards"), (True, False)),
         }
         values = {}

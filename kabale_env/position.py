@@ -114,7 +114,7 @@ class Position:
 
     @property
     def observation(self) -> Array:
-        """What the player knows: `(size,)` of the `dtype` option, int8 by default."""
+        """What the player knows: `(size,)` of the `dtype` option, float32 by default."""
         return self._observation.astype(self.options.dtype)
 
     @property
@@ -174,6 +174,7 @@ class Position:
             fan_size=int(state["fan_size"]),
             passes_left=int(state["passes_left"]) if self.options.passes else None,
             balance=self.game.scores[reward](state) if reward in self.game.stakes else None,
+            is_direct=self.options.stock == "direct",
         )
 
     def describe(self, action: int) -> str:

@@ -81,10 +81,6 @@ class Positions(ManyGames):
         positions._states = relaid(states, positions.game.state)
         return positions
 
-    @property
-    def states(self) -> Array:
-        return self._states
-
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_states, (self.game.name, self.options, self._states.repeat(1))
 
@@ -127,7 +123,7 @@ class Positions(ManyGames):
 
     @property
     def observations(self) -> Array:
-        """What the player knows: `(n, size)` of the `dtype` option, int8 by default."""
+        """What the player knows: `(n, size)` of the `dtype` option, float32 by default."""
         return self.in_dtype(self._current().observations)
 
     @property

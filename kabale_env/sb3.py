@@ -8,13 +8,12 @@ import numpy as np
 
 from kabale_env.batch import Batch
 from kabale_env.deals.streams import deal_choices
-from kabale_env.env import checked_reset_options, spaces_of
-from kabale_env.games import find_game
+from kabale_env.env import spaces_of
 from kabale_env.jit import Array
-from kabale_env.options import OPTION_NAMES, Options
 from kabale_env.position import info_of
 from kabale_env.positions import Positions
 from kabale_env.rendering import RENDER_FPS, checked_render_mode, render
+from kabale_env.settings import BatchSettings, checked_reset_options, unfinished
 from kabale_env.stepping import Outcome
 from kabale_env.support.extras import needs_extra
 
@@ -24,10 +23,10 @@ with needs_extra("train"):
 __all__ = ["PatienceVecEnv"]
 
 
-class PatienceVecEnv(VecEnv):
+class PatienceVecEnv(BatchSettings, VecEnv):
     """`PatienceVecEnv("klondike", 512, draw=1)`. Wrap it in `VecMonitor` to log returns.
 
-    Observations are `(num_envs, size)`. Under `VecNormalize`, give it `dtype="float32"`.
+    Observations are `(num_envs, size)`.
     """
 
     def __init__(
@@ -40,9 +39,7 @@ class PatienceVecEnv(VecEnv):
         starts: Positions | None = None,
         **options: Any,
     ) -> None:
-        self.game = find_game(game)
-        self.options = Options.named(game, options)
-        self.options.warn_if_idle()
+        self._set_up(game, options)
         self.render_mode = checked_render_mode(render_mode)
         self._batch = Batch(self.game, self.options, num_envs, deal_choices(deals), threads)
         self.starts = starts
@@ -51,29 +48,22 @@ class PatienceVecEnv(VecEnv):
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
 
     def reset(self) -> Array:
-        lines = [checked_reset_options(options, "deal").get("deal") for options in self._options]
-        is_given = np.array([line is not None for line in lines])
+        given = list(map(checked_reset_options, self._options))
+        lines, positions = ([one.get(key) for one in given] for key in ("deal", "position"))
+        has_deal, has_position = (
+            np.array([v is not None for v in of]) for of in (lines, positions)
+        )
         deals = deal_choices([line for line in lines if line is not None] or None)
+        starts = unfinished(self, filter(None, positions)) if has_position.any() else None
         self._batch.seed(np.arange(self.num_envs), self._seeds)
-        outcome = self._batch.begin(np.flatnonzero(~is_given))
-        self._batch.begin(np.flatnonzero(is_given), deals, outcome)
+        outcome = self._batch.begin(np.flatnonzero(~(has_deal | has_position)))
+        self._batch.begin(np.flatnonzero(has_deal), deals, outcome)
+        if starts is not None:
+            _, outcome = self._batch.restore(starts, has_position)
         self.reset_infos = _infos(outcome)
         self._reset_seeds()
         self._reset_options()
         return self._batch.in_dtype(outcome.observations)
-
-    @property
-    def starts(self) -> Positions | None:
-        """The positions that episodes begin from, if any. New ones hold from each next episode."""
-        return self._batch.starts
-
-    @starts.setter
-    def starts(self, starts: Positions | None) -> None:
-        self._batch.start_from(starts)
-
-    def snapshot(self) -> Positions:
-        """Copies of the games in progress, hidden cards and all. Agents never get them."""
-        return self._batch.snapshot()
 
     def restore(self, positions: Positions, games: Any = None) -> Array:
         """Go on from copies of `positions`, in `games` or in all. Returns all observations."""
@@ -99,10 +89,6 @@ class PatienceVecEnv(VecEnv):
         observations = self._batch.in_dtype(outcome.observations)
         return observations, outcome.rewards.astype(np.float32), dones, infos
 
-    def action_masks(self) -> Array:
-        """The legal actions: bool `(num_envs, actions)`."""
-        return self._batch.masks()
-
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
@@ -114,22 +100,15 @@ class PatienceVecEnv(VecEnv):
         raise AttributeError(f"the games have no method {method_name!r}")
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        owner = self.options if attr_name in OPTION_NAMES else self
-        return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """An option, `deals` or `starts` holds for each game from its next episode on."""
         if len(set(self._get_indices(indices))) != self.num_envs:
             raise ValueError("the games share their attributes: set them for all or none")
-        if attr_name in OPTION_NAMES:
-            self._batch.change_options({attr_name: value})
-            self.options = self._batch.options
-        elif attr_name == "deals":
-            self._batch.deal_from(deal_choices(value))
-        elif attr_name in ("game", "options", "num_envs", "threads"):
+        if attr_name in ("game", "options", "num_envs", "threads"):
             raise ValueError(f"{attr_name} is fixed when the env is made")
-        else:
-            setattr(self, attr_name, value)
+        setattr(self, attr_name, value)
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None

@@ -51,6 +51,10 @@ class ManyGames:
         vars(self).update(stored)
         self._states = relaid(self._states, self.game.state)
 
+    @property
+    def states(self) -> Array:
+        return self._states
+
     def in_dtype(self, observations: Array) -> Array:
         return observations.astype(self.options.dtype, copy=False)
 

@@ -10,17 +10,17 @@ from gymnasium.vector.utils import batch_space
 
 from kabale_env.batch import Batch
 from kabale_env.deals.streams import deal_choices
-from kabale_env.env import ASSIGNED, checked_reset_options, spaces_of
-from kabale_env.games import find_game
+from kabale_env.env import ASSIGNED, spaces_of
 from kabale_env.jit import Array
-from kabale_env.options import Options
+from kabale_env.position import Position
 from kabale_env.positions import Positions
 from kabale_env.rendering import RENDER_FPS, RENDER_MODES, checked_render_mode, render
+from kabale_env.settings import BatchSettings, checked_reset_options, unfinished
 from kabale_env.stepping import Outcome
 from kabale_env.support.checks import whole_number
 
 
-class PatienceVectorEnv(VectorEnv[Array, Array, Array]):
+class PatienceVectorEnv(BatchSettings, VectorEnv[Array, Array, Array]):
     """Many games in one compiled call. Make it with `gym.make_vec(id, num_envs)`.
 
     Observations have the shape `(num_envs, size)`, masks `(num_envs, actions)`, and all else
@@ -42,9 +42,7 @@ class PatienceVectorEnv(VectorEnv[Array, Array, Array]):
         starts: Positions | None = None,
         **options: Any,
     ) -> None:
-        self.game = find_game(game)
-        self.options = Options.named(game, options)
-        self.options.warn_if_idle()
+        self._set_up(game, options)
         self._batch = Batch(self.game, self.options, num_envs, deal_choices(deals), threads)
         self.starts = starts
         self.num_envs = self._batch.size
@@ -65,8 +63,8 @@ class PatienceVectorEnv(VectorEnv[Array, Array, Array]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
-        """Options: `reset_mask`, and `deal` as one line for all envs or a list of one each."""
-        given = checked_reset_options(options, "deal", "reset_mask")
+        """Options: `reset_mask`, and a `deal` line or a `position`, for all envs or one each."""
+        given = checked_reset_options(options, "reset_mask")
         chosen = np.asarray(given.get("reset_mask", np.ones(self.num_envs, bool)))
         if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
             raise ValueError(f"reset_mask must be an array of {self.num_envs} bools")
@@ -75,21 +73,17 @@ class PatienceVectorEnv(VectorEnv[Array, Array, Array]):
         if (lines := given.get("deal")) is not None:
             lines = [lines] * self.num_envs if isinstance(lines, str) else lines
             deals = deal_choices(self._one_each("deal", lines))[games]
+        starts = None
+        if (position := given.get("position")) is not None:
+            many = Positions.of(
+                [position] * self.num_envs if isinstance(position, Position) else position
+            )
+            self._one_each("position", many.end)
+            starts = unfinished(self, many[games])
         self._batch.seed(games, self._seeds_for(seed))
+        if starts is not None:
+            return self.restore(starts, games)
         return self._opened(games, self._batch.begin(games, deals))
-
-    @property
-    def starts(self) -> Positions | None:
-        """The positions that episodes begin from, if any. New ones hold from each next episode."""
-        return self._batch.starts
-
-    @starts.setter
-    def starts(self, starts: Positions | None) -> None:
-        self._batch.start_from(starts)
-
-    def snapshot(self) -> Positions:
-        """Copies of the games in progress, hidden cards and all. Agents never get them."""
-        return self._batch.snapshot()
 
     def restore(self, positions: Positions, games: Any = None) -> tuple[Array, dict[str, Any]]:
         """Go on from copies of `positions`, in `games` or in all. Returns what `reset` does."""
@@ -141,10 +135,6 @@ class PatienceVectorEnv(VectorEnv[Array, Array, Array]):
             self.render()
         observations = self._batch.in_dtype(outcome.observations)
         return observations, outcome.rewards, terminated, truncated, info
-
-    def action_masks(self) -> Array:
-        """The legal actions: bool `(num_envs, actions)`."""
-        return self._batch.masks()
 
     def render(self) -> tuple[Any, ...]:
         positions = map(self._batch.position, range(self.num_envs))

@@ -29,7 +29,7 @@ class RecordEpisodes(gym.Wrapper[Array, int, Array, int], gym.utils.RecordConstr
     """Appends each finished game to `episodes`; one that is reset early counts as given up.
 
     Put it inside any wrapper that changes the actions. An episode is stored as a deal and its
-    actions, so one that would begin from `starts` or from `restore` is refused.
+    actions, so one that would begin in the middle of a game is refused.
     """
 
     _recorded: Position | None = None  # the env's own object, which `restore` replaces
@@ -43,8 +43,8 @@ class RecordEpisodes(gym.Wrapper[Array, int, Array, int], gym.utils.RecordConstr
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         patience = cast(PatienceEnv, self.unwrapped)
-        if patience.starts is not None:
-            raise ValueError("RecordEpisodes records whole games: make the env without starts")
+        if patience.starts is not None or (options or {}).get("position") is not None:
+            raise ValueError("RecordEpisodes records whole games: give it no starts or position")
         result = self.env.reset(seed=seed, options=options)
         if self._current and self._current.actions:
             self.episodes.append(self._current)

@@ -1,3 +1,4 @@
+import os
 import signal
 import sys
 from types import SimpleNamespace
@@ -6,6 +7,9 @@ import pytest
 from hypothesis import settings
 
 from kabale_training.cli import run
+
+# Each of pytest's workers has one core. Idle threads of torch would spin on the other's.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 # A script's background job ignores SIGINT. Children inherit that, but not a handler.
 signal.signal(signal.SIGINT, signal.default_int_handler)

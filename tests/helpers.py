@@ -88,7 +88,7 @@ def wait_for(condition, process):
     while not condition():
         if time.monotonic() > deadline:
             process.kill()
-        assert process.poll() is None, process.communicate()
+        assert process.poll() is None or condition(), process.communicate()
         time.sleep(0.02)
 
 

@@ -7,14 +7,17 @@ import shutil
 from pathlib import Path
 
 import gymnasium as gym
+import minari
 import numpy as np
 import pytest
+from sb3_contrib import MaskablePPO
 
 from helpers import env_id, make, read_results
 from kabale_agents import Solution
 from kabale_agents.human.storage import Storage
 from kabale_agents.weights.archive import load_arrays
 from kabale_env import read_episodes
+from kabale_env.sb3 import PatienceVecEnv
 from kabale_training import benchmark
 
 STORED = Path(__file__).parent / "stored"
@@ -145,3 +148,47 @@ def test_a_journal_of_version_0_2_resumes_with_the_same_agents_only(second_relea
     assert_same_results("resumed.json", "then.json")
     shutil.copy("cards/best.npz", "moves")
     assert "cannot resume" in kabale(f"{line} --json other.json --resume", status=2).err
+
+
+@pytest.fixture
+def third_release(folder):
+    return shutil.copytree(STORED / "release-0.3.0", folder, dirs_exist_ok=True)
+
+
+def test_pickles_keep_the_bytes_that_were_their_default(third_release):
+    first = pickle.loads((STORED / "pickles-0.1.0/objects.pickle").read_bytes())
+    third = pickle.loads(Path("objects.pickle").read_bytes())
+    for env in (first["klondike env"], first["vector env"], third["env"], third["vector env"]):
+        assert env.reset()[0].dtype == env.observation_space.dtype == np.int8
+    assert third["sb3 env"].step(np.full(2, 52))[0].dtype == np.int8
+    fresh = gym.make("kabale_env:KlondikeDraw3-v0", dtype="int8")
+    np.testing.assert_array_equal(
+        third["position"].observation, fresh.reset(seed=3)[0], strict=True
+    )
+    assert third["env"].reset(options={"position": third["position"]})[1]["face_down"] == 21
+    third["vector env"].deals = [third["position"].deal]
+    assert third["vector env"].restore(third["positions"])[0].shape == (2, 281)
+
+
+def test_a_run_and_a_model_of_version_0_3_score_as_they_did_and_train_on(third_release, kabale):
+    agents = "--agent run --agent sb3:model.zip --agent greedy"
+    kabale(f"benchmark KabaleDraw3 {agents} --games 50 --jobs 0 --json now.json")
+    assert read_results("now.json", "digest") == read_results("results.json", "digest")
+    assert "greedy" in kabale("compare results.json").out
+    kabale("train KabaleDraw3 --out run --resume --steps 1536")
+    model = MaskablePPO.load("model.zip", PatienceVecEnv("KabaleDraw3", 8, dtype="int8"))
+    assert model.learn(128, reset_num_timesteps=False).num_timesteps == 256 + 128
+
+
+def test_a_dataset_episodes_and_a_journal_of_version_0_3_open(third_release, kabale, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "datasets")
+    dataset = minari.load_dataset("kabale/kabale-draw3-stockdirect-prunetrue-greedy-v0")
+    [about], episode = dataset.storage.get_episode_metadata([0]), dataset[0]
+    observation, _ = dataset.recover_environment(dtype="int8").reset(options=about["options"])
+    np.testing.assert_array_equal(observation, episode.observations[0], strict=True)
+
+    kabale("render episodes.jsonl --out page.html")
+    shutil.copy("resumed.json", "then.json")
+    line = "benchmark kabale --agent greedy --option dtype=float32 --games 510 --jobs 0"
+    assert "no interrupted run" not in kabale(f"{line} --json resumed.json --resume").err
+    assert_same_results("resumed.json", "then.json")

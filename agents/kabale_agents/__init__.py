@@ -6,7 +6,6 @@ from kabale_agents.loading import load_agent
 from kabale_agents.search.values import move_values
 from kabale_agents.solver import Solution, solve
 from kabale_env import __version__ as __version__
-from kabale_env.support.moved import keep_importing
 
 __all__ = [
     "Agent",
@@ -17,5 +16,3 @@ __all__ = [
     "solve",
     "with_direct_moves",
 ]
-
-keep_importing("kabale_agents.base", Agent=Agent, BatchAgent=BatchAgent)

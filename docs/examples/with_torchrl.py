@@ -12,8 +12,8 @@ from torchrl.objectives.value import GAE
 from kabale_env.wrappers import DictObservation
 from kabale_training import benchmark
 
-# TorchRL's MLP takes no int8, and only ActionMask makes its env respect the mask.
-options = {"stock": "direct", "prune": True, "dtype": "float32", "illegal": "raise"}
+# Only ActionMask makes TorchRL's env respect the mask.
+options = {"stock": "direct", "prune": True, "illegal": "raise"}
 game = DictObservation(gym.make("kabale_env:Kabale-v0", **options), "torchrl")
 env = TransformedEnv(GymWrapper(game, categorical_action_encoding=True), ActionMask())
 
@@ -39,7 +39,7 @@ for batch in Collector(env, actor, frames_per_batch=500, total_frames=3000):
 
 @torch.no_grad()
 def play(observation, mask):
-    logits = network(torch.tensor(observation, dtype=torch.float32))
+    logits = network(torch.tensor(observation))
     return logits.masked_fill(~torch.tensor(mask), -torch.inf).argmax()
 
 

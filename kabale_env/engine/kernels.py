@@ -118,7 +118,7 @@ def _show(states: Array, game: int, views: Views) -> None:
 
 
 @compiled
-def _deal_next(states: Array, game: int, dealer: Dealer) -> bool:
+def deal_next(states: Array, game: int, dealer: Dealer) -> bool:
     """Give a game its next start, or its next deal. Returns whether `start` must lay that out."""
     seeds, dealt, choices, starts = dealer
     if len(starts):
@@ -132,7 +132,7 @@ def _deal_next(states: Array, game: int, dealer: Dealer) -> bool:
 @kernel
 def deal_many(states: Array, games: Array, dealer: Dealer) -> None:
     for game in games:
-        _deal_next(states, game, dealer)
+        deal_next(states, game, dealer)
 
 
 @kernel
@@ -164,7 +164,7 @@ def step_many(
     while first < last:
         for game in range(first, last):
             if restart and states[game].end != PLAYING:
-                if _deal_next(states, game, dealer):
+                if deal_next(states, game, dealer):
                     start(states[game])
             elif actions[game] != WAIT:
                 rewards[game], illegal[game] = step(states[game], actions[game])

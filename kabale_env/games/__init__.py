@@ -28,11 +28,12 @@ def find_game(name: str) -> Game:
 
 
 def planes(game: str, observation: Array) -> dict[str, Array]:
-    """Named views into an observation `(size,)`, or into a batch `(games, size)`, in its dtype.
+    """The named parts of an observation `(size,)` or a batch `(games, size)`, as int8.
 
     A field with one entry per card has the shape `(52,)` or `(games, 52)`.
     """
-    return find_game(game).planes(observation)
+    found = find_game(game)
+    return found.planes(found.as_bytes(observation))
 
 
 def action_name(game: str, action: int) -> str:

@@ -129,15 +129,16 @@ class Game:
 
     def as_records(self, observations: Array) -> Array:
         """One record per observation, as compiled code takes them."""
-        numbers = self._sized(observations)
-        if numbers.dtype != np.int8:
-            numbers = self._as_bytes(numbers)
-        return np.ascontiguousarray(numbers).reshape(-1).view(dtype_of(self.observation))
+        numbers = np.ascontiguousarray(self.as_bytes(observations))
+        return numbers.reshape(-1).view(dtype_of(self.observation))
 
-    def _as_bytes(self, numbers: Array) -> Array:
+    def as_bytes(self, observations: Array) -> Array:
+        numbers = self._sized(observations)
+        if numbers.dtype == np.int8:
+            return numbers
         with np.errstate(invalid="ignore"):
             small = numbers.astype(np.int8)
-        if not np.array_equal(small, numbers):
+        if (small != numbers).any():
             raise ValueError(
                 f"a {self.name} observation holds small whole numbers, "
                 f"not {numbers[small != numbers][0]}: did a wrapper scale it?"

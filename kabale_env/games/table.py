@@ -34,6 +34,7 @@ class Table:
     fan_size: int
     passes_left: int | None = None  # after this one; None if there is no limit
     balance: int | None = None  # the money won so far, less the stake, under Vegas
+    is_direct: bool = False  # its moves take cards from anywhere in the stock, so that is shown
 
     @property
     def fan(self) -> Cards:

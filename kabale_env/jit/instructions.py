@@ -131,7 +131,7 @@ def weighted_sum(_typing: Any, sums: Any, vectors: Any, indices: Any, factors: A
             index, scale = (
                 builder.load(builder.gep(array.data, [loop.index])) for array in (chosen, scales)
             )
-            first = builder.gep(read, [builder.mul(index, _WORD(len(parts)))])
+            first = builder.gep(read, [builder.mul(builder.sext(index, _WORD), _WORD(len(parts)))])
             factor = _FLOATS(None)
             for lane in range(_FLOATS.count):
                 factor = builder.insert_element(factor, scale, _WORD(lane))

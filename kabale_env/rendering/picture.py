@@ -8,11 +8,12 @@ from PIL import Image, ImageDraw
 
 from kabale_env.engine.cards import NO_CARD
 from kabale_env.games import find_game
-from kabale_env.games.layout import CARD_HEIGHT, FAN_STEP, MARGIN, SLOT_STEP, Place, Point
+from kabale_env.games.layout import CARD_HEIGHT, FAN_STEP, GAP, MARGIN, SLOT_STEP, Place, Point
 from kabale_env.games.table import Table
 from kabale_env.rendering import card_art
 
 _CAPTION_MARGIN, _LINE_HEIGHT = 6, 18
+_STOCK_HEIGHT, _CORNER = 78, (0, 0, 26, 48)  # a card's corner has its rank and suit
 _BACK_STEP, _FACE_STEP = 12, 27
 
 
@@ -45,11 +46,24 @@ def _images(
             yield card_art.halo(), corner
 
 
+def _draw_stock(picture: Image.Image, table: Table, top: int) -> None:
+    """The waste and then the hand, in the order of turning."""
+    cards, draw = table.waste + table.hand, ImageDraw.Draw(picture)
+    step = min(_CORNER[2] + 1, (picture.width - 2 * MARGIN - GAP) // max(len(cards), 1))
+    size = step - 1, _CORNER[3] * (step - 1) // _CORNER[2]
+    for place, card in enumerate(cards):
+        in_hand = place >= len(table.waste)
+        corner = card_art.face(card, in_hand).crop(_CORNER).resize(size, Image.Resampling.LANCZOS)
+        picture.paste(corner, (MARGIN + step * place + GAP * in_hand, top + _LINE_HEIGHT), corner)
+    words = "the stock in the order of turning: the waste in white, then the hand"
+    draw.text((MARGIN, top), words, card_art.CHALK, card_art.font(13))
+
+
 def draw_table(
     table: Table, highlight: int | None = None, caption: str | None = None
 ) -> Image.Image:
     layout = find_game(table.game).layout
-    height = layout.height
+    height = bottom = layout.height + _STOCK_HEIGHT * table.is_direct
     if caption is not None:
         height += 2 * _CAPTION_MARGIN + _LINE_HEIGHT * (1 + caption.count("\n"))
     picture = Image.new("RGB", (layout.width, height), card_art.FELT)
@@ -60,11 +74,11 @@ def draw_table(
     draw.text(layout.counter, f"{len(table.hand)} left", card_art.CHALK, font, "mm")
     corner = (layout.width - MARGIN, layout.height - MARGIN // 2)
     draw.text(corner, table.status, card_art.CHALK, font, "rm")
+    if table.is_direct:
+        _draw_stock(picture, table, layout.height)
     if caption is not None:
-        draw.rectangle((0, layout.height, layout.width, height), card_art.DARK_FELT)
-        draw.multiline_text(
-            (MARGIN, layout.height + _CAPTION_MARGIN), caption, card_art.CHALK, font
-        )
+        draw.rectangle((0, bottom, layout.width, height), card_art.DARK_FELT)
+        draw.multiline_text((MARGIN, bottom + _CAPTION_MARGIN), caption, card_art.CHALK, font)
     return picture
 
 

@@ -139,10 +139,19 @@ def at_line(number: int) -> Iterator[None]:
         raise LineError(number, error) from None
 
 
-def check_outputs(outputs: Sequence[Path | None], source: Path | None = None) -> None:
+def check_unread(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> None:
+    """No output may replace a file that the command reads, under whichever name."""
+    read = [path for path in inputs if path is not None and path.is_file()]
+    for path in filter(Path.is_file, outputs):
+        if any(map(path.samefile, read)):
+            raise ValueError(f"{path} is read by this command: its output would overwrite it")
+
+
+def check_outputs(outputs: Sequence[Path | None], *inputs: Path | None) -> None:
     """Fail before the work, not after it."""
     paths = [path for path in outputs if path is not None and not path.is_char_device()]
-    resolved = [path.resolve() for path in (*paths, source) if path is not None]
+    check_unread(paths, inputs)
+    resolved = [path.resolve() for path in paths]
     for path in paths:
         if resolved.count(path.resolve()) > 1:
             raise ValueError(f"{path} is named twice: one use would overwrite the other")

@@ -26,11 +26,11 @@ _OTHER_LABELS = {"stock": "hand", "talon": "hand", "foundation": "foundations"}
 
 
 def from_text(game: str, text: str, *, draw: int | None = None) -> Array:
-    """The int8 observation `(size,)` of a position in the form of `to_text`, or of Solvitaire.
+    """The observation `(size,)` of a position in the form of `to_text`, or of Solvitaire.
 
     `draw` is for a text that does not say, and is 3 by default. A fault names its line.
     """
-    return _read(game, text, with_rules(None, draw, None))[0]
+    return _read(game, text, with_rules(None, draw, None))[0].astype(Options.dtype)
 
 
 def typed_position(game: str, text: str, options: Mapping[str, Any]) -> Position:

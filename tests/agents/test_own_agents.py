@@ -57,7 +57,7 @@ class Bare(Class):
 def factory(game, options, answer=1):
     return Class(game, options, answer)
 
-def bare_factory(answer=1):
+def bare_factory(game, answer=1):
     return lambda observation, mask: answer
 
 class _Instance:
@@ -113,7 +113,7 @@ class Linear:
         pass
 
     def act_batch(self, observations, masks, games):
-        return np.where(masks, observations @ self.weights, -(10**9)).argmax(axis=1)
+        return np.where(masks, observations.astype(int) @ self.weights, -(10**9)).argmax(axis=1)
 
     def __call__(self, observation, mask):
         self.seen.append((observation, mask, self.act_batch(observation[None], mask[None], [0])[0]))
@@ -207,9 +207,10 @@ def test_an_object_with_act_is_handed_back_as_it_is():
         ("seed=None, game=None", {"seed": None, "game": "kabale"}),
         ("options", {"options": {"draw": 3}}),
         ("options, game", {"game": "kabale", "options": {"draw": 3}}),
-        ("game_name, *, opts=None", {"game_name": "kabale", "opts": {"draw": 3}}),
-        ("name, rules", {"name": "kabale", "rules": {"draw": 3}}),
-        ("*arguments", {"arguments": ("kabale", {"draw": 3})}),
+        ("game, /, *, options", {"game": "kabale", "options": {"draw": 3}}),
+        ("game_name=None, opts=None", {"game_name": None, "opts": None}),
+        ("*arguments, **keywords", {"arguments": (), "keywords": {}}),
+        ("name, rules", None),
         ("seed", None),
         ("path, game", None),
     ],
@@ -218,7 +219,7 @@ def test_a_parameter_gets_only_what_it_asks_for(parameters, given):
     source = f"class Mine:\n act = max\n def __init__(self, {parameters}): self.got = locals()"
     exec(source.replace("max", "lambda *_: 0"), names := {})
     if given is None:
-        with pytest.raises(ValueError, match="missing 1 required"):
+        with pytest.raises(ValueError, match=r"missing \d required"):
             load_agent(names["Mine"], "kabale")
     else:
         assert load_agent(names["Mine"], "kabale").got | {"self": 0} == given | {"self": 0}
@@ -226,7 +227,7 @@ def test_a_parameter_gets_only_what_it_asks_for(parameters, given):
 
 @pytest.mark.parametrize("marks_itself", ["class", "instance"])
 @pytest.mark.parametrize(
-    "scored", [{}, {"draw": 1, "dtype": "float32"}, {"passes": 3, "reward": "vegas"}], ids=str
+    "scored", [{}, {"draw": 1, "dtype": "int8"}, {"passes": 3, "reward": "vegas"}], ids=str
 )
 def test_a_factorys_options_rebuild_the_game_that_its_agent_is_shown(scored, marks_itself):
     class Simulating:
@@ -262,3 +263,21 @@ def test_a_note_is_stored_as_it_was_said(said, stored):
 
     play.explain = lambda: said
     assert episode_of(play, "kabale", shuffled(0)).notes[0] == stored
+
+
+def test_a_plain_torch_module_is_an_agent():
+    class Net(torch.nn.Module):
+        def forward(self, observation, mask):
+            return mask.argmax()
+
+    assert episode_of(Net, "kabale", shuffled(0)).actions
+
+
+def test_a_function_is_a_factory_just_if_it_has_an_open_parameter_game():
+    def play(observation, mask, game):
+        return mask.argmax()
+
+    assert episode_of(functools.partial(play, game="kabale"), "kabale", shuffled(0)).actions
+    for function in (lambda: play, lambda options: play):
+        with pytest.raises(ValueError, match="a factory a parameter named game"):
+            load_agent(function, "kabale")

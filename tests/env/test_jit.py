@@ -160,7 +160,9 @@ print(*(n for n in ("cache", "compilers", "tuned") if f"kabale_env.jit.{n}" in s
 
 
 @pytest.mark.parametrize(
-    "agents", [["random"], pytest.param(["ppo", "search@3000"], marks=pytest.mark.slow)], ids=str
+    "agents",
+    [["random"], pytest.param(["ppo", "search@budget=3000"], marks=pytest.mark.slow)],
+    ids=str,
 )
 def test_stock_numba_plays_the_same_games_without_our_subclasses(agents, folder):
     tuned, stock = (

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from PIL import ImageColor
 
-from helpers import GAMES, make, shuffled
+from helpers import GAMES, make, shuffled, wander
 from kabale_env import Position
 from kabale_env.engine.card_names import card_label
 from kabale_env.games.layout import CARD_HEIGHT, CARD_WIDTH
-from kabale_env.rendering import card_art
+from kabale_env.rendering import card_art, render
 from kabale_env.rendering.picture import corners, draw_table
 
 
@@ -56,3 +56,20 @@ def test_text_shows_the_open_cards_and_human_prints_it(game, capsys):
     assert all(card_label(pile[-1]).replace("10", "T") in text for pile in table.piles)
     make(game, render_mode="human").reset(seed=0)
     assert capsys.readouterr().out.strip() == text
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_a_direct_game_shows_its_whole_stock_in_order(game):
+    position = wander(game, 1, 6, stock="direct")[0]
+    table = position.table()
+    assert table.waste
+    assert table.hand
+    text = render(position, "ansi").rpartition("\nwaste  ")[2].replace("hand", "").split()
+    assert text == [card_label(card).replace("10", "T") for card in table.waste + table.hand]
+
+    first, second, *rest = table.hand
+    exchanged = dataclasses.replace(table, hand=(second, first, *rest))
+    assert draw_table(table).tobytes() != draw_table(exchanged).tobytes()
+    assert draw_table(table).size == draw_table(dataclasses.replace(table, hand=(), waste=())).size
+    turned = [dataclasses.replace(shown, is_direct=False) for shown in (table, exchanged)]
+    assert draw_table(turned[0]).tobytes() == draw_table(turned[1]).tobytes()

@@ -97,6 +97,14 @@ def test_a_dataset_opens_in_minari_and_replays_in_its_env(kabale, agent, knows):
     assert minari.load_dataset(dataset.id).total_episodes == 1
 
 
+def test_a_datasets_time_limit_suits_d3rlpy_and_cuts_no_game(kabale):
+    kabale("dataset kabale --agent random --option stall_limit=127 --games 2 --jobs 0 --id a-v0")
+    env = minari.load_dataset("a-v0").recover_environment()
+    limited = gym.wrappers.TimeLimit(env, env.spec.max_episode_steps)  # as `get_minari` does
+    most_progress = 12 + 35 + 52  # cards turned up, played from the hand, and new highs
+    assert limited.spec.max_episode_steps >= 127 * (most_progress + 1)
+
+
 def without(*modules):
     """Code after which these modules cannot be imported, and `run` is the command."""
     blocked = f"import sys; sys.modules.update(dict.fromkeys({modules}))\n"
@@ -209,7 +217,7 @@ def test_advice_starts_with_a_look_and_then_gives_moves_with_their_turns(kabale,
 
     def advice():
         (folder / "p.txt").write_text(to_text(game, position.observation))
-        shown = kabale(f"advise {game} p.txt --agent search@20000 --json a.json").out
+        shown = kabale(f"advise {game} p.txt --agent search@budget=20000 --json a.json").out
         return shown, json.loads((folder / "a.json").read_text())
 
     shown, record = advice()

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import Future
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -16,6 +17,8 @@ from helpers import COMMAND, count_lines, read_results
 from kabale_agents.weights import load_weights
 from kabale_env.games import find_game
 from kabale_training.chunks import cluster
+from kabale_training.chunks.pool import Job
+from kabale_training.chunks.workload import Workload
 
 # When the first process of a PID namespace ends, so do all the others: no Ray is left behind.
 UNSHARE = "unshare --user --map-root-user --net --pid --fork --kill-child --mount-proc"
@@ -175,3 +178,25 @@ def test_joining_outlasts_a_few_aborted_client_servers_and_no_more(monkeypatch):
     monkeypatch.setattr(ray, "init", Mock(side_effect=aborted))
     with pytest.raises(ValueError, match="client server failed"), cluster.joined("auto"):
         pass
+
+
+@pytest.mark.parametrize(
+    ("cores", "device", "asked"),
+    [(1, "cpu", (1, 0)), (4, "cpu", (4, 0)), (2, "cuda:0", (2, 1)), (4, "cuda", None)],
+)
+def test_a_task_reserves_its_threads_and_its_gpu(monkeypatch, cores, device, asked):
+    function, done = Mock(), Future()
+    done.set_result({})
+    function.options.return_value.remote.return_value.future.return_value = done
+    monkeypatch.setattr(ray, "remote", lambda **_: lambda _: function)
+    nodes = [{"Resources": {"CPU": 4}}, {"Resources": {"CPU": 2, "GPU": 1}}]
+    monkeypatch.setattr(ray, "nodes", lambda: nodes)
+    workload = Workload()
+    workload.cores, workload.device = cores, device
+    results = cluster.on_ray(iter([Job(0, workload, 0, [])]), 1)
+    if asked is None:
+        with pytest.raises(ValueError, match="no node of the cluster has 4 cores and 1 GPUs"):
+            list(results)
+    else:
+        assert len(list(results)) == 1
+        function.options.assert_called_once_with(num_cpus=asked[0], num_gpus=asked[1])

@@ -82,7 +82,7 @@ def test_a_script_needs_no_main_guard_and_resumes_only_with_the_same_object(fold
     script = """
 from kabale_training import benchmark
 import kabale_training.chunks.journal as journal
-journal.Journal.remove = lambda self: None
+journal.remove = lambda path: None
 class Mine:
     def act(self, observation, mask):
         return {}
@@ -204,7 +204,7 @@ def test_no_worker_outlives_the_command_even_inside_a_c_call(user_agents, stop):
 
 @pytest.mark.parametrize("changed", ["mine.py", "helper.py", "late.py", "weights.txt", "key"])
 def test_resume_refuses_an_agent_that_has_changed(kabale, folder, monkeypatch, changed):
-    monkeypatch.setattr("kabale_training.chunks.journal.Journal.remove", lambda journal: None)
+    monkeypatch.setattr("kabale_training.chunks.journal.remove", lambda path: None)
     for name in ("helper.py", "late.py", "weights.txt", "unused.py"):
         (folder / name).write_text("1\n")
     (folder / "mine.py").write_text(
@@ -285,7 +285,7 @@ def test_a_saved_model_scores_no_worse_than_in_its_own_direct_game(folder, game)
 
 
 def test_a_model_under_vec_normalize_needs_its_statistics(folder):
-    env = VecNormalize(PatienceVecEnv("kabale", 4, dtype="float32"))
+    env = VecNormalize(PatienceVecEnv("kabale", 4))
     model = MaskablePPO("MlpPolicy", env, n_steps=16, seed=0).learn(64)
     model.save("model")
     env.save("norm.pkl")
@@ -395,8 +395,38 @@ def tiny_model(env, algorithm=MaskablePPO, **arguments):
     ],
 )
 def test_a_model_that_learnt_from_scaled_observations_is_refused(kabale, wrap, cause):
-    tiny_model(wrap(make("kabale", dtype="float32"))).save("model")
+    tiny_model(wrap(make("kabale"))).save("model")
     assert cause in kabale("benchmark kabale --agent sb3:model.zip --jobs 0", status=2).err
+
+
+def test_statistics_that_did_not_scale_a_models_training_are_refused(kabale):
+    def refusal(model, statistics):
+        agent = f"sb3:{model}.zip@normalize={statistics}.pkl"
+        return kabale(f"benchmark kabale --agent {agent} --jobs 0", status=2).err
+
+    for dtype in ("float32", "int8"):
+        tiny_model(env := VecNormalize(PatienceVecEnv("kabale", 2, dtype=dtype))).save(dtype)
+        env.save(f"{dtype}.pkl")
+    tiny_model(PatienceVecEnv("kabale", 2)).save("plain")
+    (fresh := VecNormalize(PatienceVecEnv("kabale", 2))).reset()
+    fresh.save("fresh.pkl")
+    assert "have seen no step" in refusal("float32", "fresh")
+    assert "were cut to int8" in refusal("int8", "int8")
+    assert "did not scale" in refusal("plain", "float32")
+
+
+def test_the_generators_are_kept_on_apple_silicon_too(monkeypatch):
+    """Before torch 2.13, `fork_rng` takes its devices for CUDA's unless it is told their type."""
+    asked = []
+    monkeypatch.setattr(torch.accelerator, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda: torch.device("mps"))
+
+    def fork_rng(devices, device_type="cuda"):
+        return contextlib.nullcontext(asked.append((list(devices), device_type)))
+
+    monkeypatch.setattr(torch.random, "fork_rng", fork_rng)
+    benchmark("kabale", "greedy", games=1, jobs=0)
+    assert asked == [([0], "mps")]
 
 
 def test_a_plain_ppo_model_is_refused_in_one_line(kabale):

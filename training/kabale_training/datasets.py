@@ -15,9 +15,10 @@ import gymnasium as gym
 import numpy as np
 
 from kabale_agents.loading import AgentSource
+from kabale_env.engine.cards import CARDS
 from kabale_env.episodes import Episode
 from kabale_env.games import find_game
-from kabale_env.options import rules_in_words
+from kabale_env.options import Options, rules_in_words
 from kabale_env.support.checks import checked_seconds
 from kabale_env.support.extras import needs_extra
 from kabale_env.support.files import check_writable
@@ -115,7 +116,10 @@ def collect(
         "knows": knows,
         "description": f"{rules_in_words(game, options)}. {how}",
     }
-    totals = _write(target, gym.make(find_game(game).env_id, **options), episodes, about)
+    # d3rlpy needs a time limit. No game reaches this one, as it makes progress under 100 times.
+    longest = 2 * CARDS * options.get("stall_limit", Options.stall_limit)
+    env = gym.make(find_game(game).env_id, max_episode_steps=longest, **options)
+    totals = _write(target, env, episodes, about)
     return *totals, sum(1 for _ in run.journal.entries(0, "failures"))
 
 

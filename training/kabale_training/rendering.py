@@ -62,9 +62,9 @@ def write_page(
     )
     losses = [None] * len(page.episodes)
     if seconds is not None:
-        losses = analyse(page.episodes.values(), seconds=seconds, review=review).as_dict()[
-            "results"
-        ]
+        losses = analyse(
+            page.episodes.values(), seconds=seconds, review=review, restart=True
+        ).as_dict()["results"]
     games = (
         game_data(number, episode, loss) | {"elsewhere": page.elsewhere.get(number)}
         for (number, episode), loss in zip(page.episodes.items(), losses, strict=True)

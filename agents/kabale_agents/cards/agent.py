@@ -49,6 +49,7 @@ class NetworkAgent(ChoosingAgent):
     ) -> None:
         super().__init__(game, options)
         self._device = checked_device(device)
+        self.traits = self.traits.plus(device=self._device.type)
         with torch.random.fork_rng(devices=[]):  # building one draws its first weights
             network = self._own(weights, own) if own else self._cards(weights)
         self._network = network.to(self._device).eval()

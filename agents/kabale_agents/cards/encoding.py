@@ -121,6 +121,7 @@ class CardEncoder(nn.Module):
             )
         if observations.is_floating_point():
             is_whole = observations.frac().abs().sum() == 0
+            is_whole = is_whole.cpu() if is_whole.is_mps else is_whole  # MPS may lack the assertion
             torch._assert_async(
                 is_whole, "observations hold whole numbers: did a wrapper scale them?"
             )

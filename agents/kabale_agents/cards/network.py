@@ -104,7 +104,7 @@ class CardNetwork(nn.Module):
         )
         place, in_view = places[games, card], encoding.in_view[games, actions]
         near = encoding.line[game, (slots[games, card, None] + self.neighbours).clamp(min=0)]
-        their_places = places.take(_in_batch(game, in_view))
+        their_places = places.flatten()[_in_batch(game, in_view)]
         later = (their_places - place[:, None]).sign() * (their_places * place[:, None]).sign()
 
         rows = _rows(cards)

@@ -113,7 +113,7 @@ def legal_action(game: Game, answer: Any, mask: Array) -> int:
     if answer is None:
         return GIVE_UP
     if hasattr(answer, "act"):
-        raise ValueError("it returned an agent: name a factory's parameters (game, options)")
+        raise ValueError("it returned an agent: a factory needs a parameter named game")
     action = game.checked_action(answer)
     if not mask[action]:
         raise ValueError(f"played the masked action {action} ({action_name(game.name, action)})")

@@ -43,7 +43,7 @@ def learns_to_stop(game: Game, trained: Options) -> bool:
 def view_under(game: Game, options: Options, observations: Array) -> tuple[Array, Array]:
     """The observation records and int8 masks that an env with these options would give instead."""
     states = sampled_states(game, options, observations, 1, 0, keyed=False)
-    positions = Positions.from_states(game.name, options, states)
+    positions = Positions.from_states(game.name, replace(options, dtype="int8"), states)
     return game.as_records(positions.observations), positions.masks.view(np.int8)
 
 

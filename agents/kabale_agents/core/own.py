@@ -119,5 +119,9 @@ class OwnAgent(BatchAgent):
 
 def _with_keys(function: Any, count: int, keys: Mapping[str, Any]) -> Callable[..., Any]:
     """Fails now, and not in every game, if the function does not take these arguments."""
-    inspect.signature(function).bind(*[None] * count, **keys)
+    try:
+        inspect.signature(function).bind(*[None] * count, **keys)
+    except TypeError as error:
+        hint = "an agent takes (observation, mask), and a factory a parameter named game"
+        raise TypeError(f"{error}: {hint}") from None
     return functools.partial(function, **keys)

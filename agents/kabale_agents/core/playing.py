@@ -95,6 +95,7 @@ def play_batch(
     on_step: Callable[[], None] = lambda: None,
 ) -> list[Played]:
     """Play every deal to its end. A failure is raised, since no one game is to blame for it."""
+    options = replace(options, dtype="int8")  # a user's agent is given its own dtype anyway
     batch, playing = Batch(game, options, len(deals)), np.arange(len(deals))
     observations, masks, *_ = batch.begin(playing, deals)
     games, totals, history = batch.snapshot(), np.zeros(len(deals)), []

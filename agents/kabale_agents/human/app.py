@@ -58,7 +58,7 @@ class PlayApp(App[None]):
         super().__init__()
         self.game, self.storage = game, storage
         self._deals, self._passes = deals, passes
-        self.preferences = storage.load_preferences()
+        self.preferences = self._stored = storage.load_preferences()
         storage.claim(game)
         loaded = storage.load_game(game)
         self.is_resumed = loaded is not None
@@ -212,6 +212,11 @@ class PlayApp(App[None]):
             self._new_sitting(draw), Pointer(self.game), draw, self._statistics_with_this_game()
         )
 
+    def prefer_for_now(self, **given: str | None) -> None:
+        """These hold in this window, and are not saved."""
+        changes = {name: value for name, value in given.items() if value}
+        self.preferences = self.preferences.model_copy(update=changes)
+
     def set_draw(self, draw: int) -> None:
         self.saved.draw, self.pointer.held = draw, None
         self.saved.sitting.change_options(draw=draw, **self._auto_win())
@@ -255,10 +260,12 @@ class PlayApp(App[None]):
 
     def _apply_options(self, answer: tuple[Preferences, int] | None) -> None:
         if answer:
-            self.preferences, draw = answer
+            shown, (self.preferences, draw) = dict(self.preferences), answer
+            changes = {name: value for name, value in self.preferences if value != shown[name]}
+            self._stored = self._stored.model_copy(update=changes)
             self.set_draw(draw)
             try:
-                self.storage.save_preferences(self.preferences)
+                self.storage.save_preferences(self._stored)
             except OSError as error:
                 return self._show(f"Not saved: {error}")
         return self._show()

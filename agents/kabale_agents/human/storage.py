@@ -10,7 +10,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from filelock import FileLock, Timeout
 from pydantic import Field, StrictBool, field_validator
 
 from kabale_agents.human.pointer import Pointer
@@ -19,6 +18,7 @@ from kabale_env.episodes import Episode, write_episodes
 from kabale_env.games import GAMES
 from kabale_env.support.checks import whole_number
 from kabale_env.support.files import numbered_lines, write_text
+from kabale_env.support.locks import BusyError, locked
 from kabale_env.support.schema import Schema
 
 FORMAT = 1
@@ -91,14 +91,10 @@ class Storage:
         """Each open window has a file of its own: the first that no other window has locked."""
         for number in count(1):
             self._suffix = f"-{number}" if number > 1 else ""
-            try:
-                lock = FileLock(self.folder / f".{game}{self._suffix}.lock", thread_local=False)
-                self._lock.enter_context(lock.acquire(blocking=False))
-            except Timeout:
-                continue
-            except OSError:  # a folder that cannot be written; saving will say so
-                pass
-            return
+            name = self.folder / f"{game}{self._suffix}"
+            with contextlib.suppress(BusyError):
+                self._lock.enter_context(locked(name.with_name(f".{name.name}.lock"), name))
+                return
 
     def release(self) -> None:
         self._lock.close()

@@ -3,7 +3,6 @@
 import functools
 import inspect
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -54,8 +53,7 @@ class AgentSource:
         """A path always means files, also where they are named like a built-in agent."""
         if not isinstance(agent, str | os.PathLike):
             return cls(game, getattr(agent, "__name__", type(agent).__name__), "object", {}, agent)
-        text = re.sub(r"^search@([\d_]+)$", lambda m: f"search@budget={int(m[1])}", str(agent))
-        name, keys = split_name(text)
+        name, keys = split_name(str(agent))
         is_path = is_path or not isinstance(agent, str)
         if name in BUILT_IN and not is_path:
             run = keys.get("weights")
@@ -74,7 +72,9 @@ class AgentSource:
         if _exists(name):
             return cls._of_run(game, name, keys, getattr(agent, "policy", None))
         if "@" in name.rpartition(":")[2]:
-            raise ValueError(f"{text!r}: keys read NAME@key=value, as in search@budget=100000")
+            raise ValueError(
+                f"{str(agent)!r}: keys read NAME@key=value, as in search@budget=100000"
+            )
         if ":" in name:
             return cls(game, name, "import", keys)
         if is_path:

@@ -19,6 +19,7 @@ from kabale_agents.loading.users import import_from
 from kabale_env.jit import Array
 from kabale_env.options import Options
 from kabale_env.support.extras import needs_extra
+from kabale_env.support.files import user_path
 
 with needs_extra("train"):
     import torch
@@ -45,27 +46,46 @@ def saved_model(
             "score this one through a function (observation, mask) of your own"
         )
     model: Any = MaskablePPO.load(io.BytesIO(content), device="cpu", n_envs=1, seed=None)
-    scaler = pickle.loads(Path(normalize).read_bytes()) if normalize else None
+    scaler = _scaler_in(normalize) if normalize else None
     agent = _SavedModel(game, options, model, scaler)
-    space, last = model.observation_space, None if scaler else model._last_obs
+    space, last = model.observation_space, model._last_obs
     if not np.array_equal((space.low, space.high), agent.game.observation_bounds):
         raise ValueError(
             "it was trained behind a wrapper that changes the observations' bounds, such as "
             "RescaleObservation: score it through a function that scales them likewise"
         )
-    if last is not None:
+    is_scaled = bool(scaler) if last is None else bool((last % 1).any())
+    if is_scaled and space.dtype == np.int8:
+        raise ValueError(
+            "its scaled observations were cut to int8 in training, which made most of them 0: "
+            'train it again in an env without dtype="int8"'
+        )
+    if is_scaled and not scaler:
+        raise ValueError(
+            "it was trained on scaled observations: save its VecNormalize too and add "
+            "@normalize=FILE.pkl, or score it through a function that scales them likewise"
+        )
+    if scaler and not is_scaled:
+        raise ValueError(f"it was trained on observations that {normalize} did not scale")
+    if last is not None and not is_scaled:
         agent.traits = agent.traits.plus(warnings=other_rules(agent, _rules_in(last, agent)))
     trained = Options.checked(agent.game, model.policy_kwargs.get("env_options") or {})
     return as_trained(agent, trained) if direct is None else agent
 
 
+def _scaler_in(path: str) -> Any:
+    """A saved `VecNormalize`, or None if it leaves the observations as they are."""
+    scaler = pickle.loads(user_path(path).read_bytes())
+    if scaler.norm_obs and scaler.ret_rms.count < 1:  # a reset alone feeds only `obs_rms`
+        raise ValueError(
+            f"the statistics in {path} have seen no step: save the VecNormalize that the model "
+            "trained in, after the training"
+        )
+    return scaler if scaler.norm_obs else None
+
+
 def _rules_in(observations: Array, agent: BatchAgent) -> dict[str, Any]:
     """The agent's options, with the draw count and pass limit of the last training step."""
-    if (observations % 1).any():
-        raise ValueError(
-            "it was trained on scaled observations: save its VecNormalize too and add "
-            "@normalize=FILE.pkl, or score it through a function that scales them likewise"
-        )
     seen = agent.game.as_records(observations)[0]
     passes = int(seen["passes_left"] + seen["passes_begun"]) if seen["passes_left"] >= 0 else None
     return replace(agent.options, draw=int(seen["draw"]), passes=passes).as_dict()

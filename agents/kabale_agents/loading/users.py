@@ -3,8 +3,8 @@
 import functools
 import importlib.util
 import inspect
-import re
 import sys
+from collections import OrderedDict
 from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
@@ -15,8 +15,6 @@ from kabale_agents.core.direct import DirectMoves, thinking_options
 from kabale_agents.core.own import as_agent, attribute_of, uses_of
 from kabale_env.games import find_game
 from kabale_env.options import Options
-
-_ASKS_FOR = {"game": r"_*game(_name|_id)?", "options": r"(\w*_)?opt(ion)?s"}
 
 
 def import_from(folder: Path) -> None:
@@ -64,7 +62,7 @@ def own_agent(
     """
     is_direct = attribute_of(found, "direct") is True if direct is None else direct
     own = found
-    if _is_factory(found):
+    if _is_factory(found, keys):
         shown = thinking_options(Options.checked(find_game(game), options)).as_dict()
         offers = {"game": game, "options": shown if is_direct else dict(options)}
         own = _call_factory(found, offers, keys)
@@ -78,41 +76,23 @@ def own_agent(
     return agent
 
 
-def _is_factory(found: Any) -> bool:
-    """A class, or a function that asks for the game, or for nothing that has no default."""
-    inner = found
-    while isinstance(inner, functools.partial):
-        inner = inner.func
-    if not inspect.isroutine(inner):
-        return isinstance(inner, type)
-    positional = _positional(found)
-    names = [parameter.name.strip("_") for parameter in positional]
-    needs_nothing = all(parameter.default is not parameter.empty for parameter in positional)
-    return (needs_nothing and "mask" not in names) or names[0] == "game" or "options" in names[:2]
+def _open_parameters(found: Any, keys: Mapping[str, Any]) -> set[str]:
+    """Those that neither a key nor a `functools.partial` has filled in."""
+    filled = {*keys, *(found.keywords if isinstance(found, functools.partial) else ())}
+    return set(inspect.signature(found).parameters) - filled
+
+
+def _is_factory(found: Any, keys: Mapping[str, Any]) -> bool:
+    """A class, or a function with a parameter `game`."""
+    inner = found.func if isinstance(found, functools.partial) else found
+    if inspect.isroutine(inner):
+        return "game" in _open_parameters(found, keys)
+    return isinstance(inner, type)
 
 
 def _call_factory(factory: Any, offers: dict[str, Any], keys: Mapping[str, Any]) -> Any:
-    """A parameter gets the game or the options if its name asks for them.
-
-    If the first two parameters have no default and no key, they get both whatever their names.
-    """
-    parameters = inspect.signature(factory).parameters.values()
-    asked = {
-        parameter.name: offer
-        for parameter in parameters
-        for offer, pattern in _ASKS_FOR.items()
-        if re.fullmatch(pattern, parameter.name) and parameter.name not in keys
-    }
-    in_order = 0
-    for parameter, offer in zip(_positional(factory), offers, strict=False):
-        is_open = parameter.default is parameter.empty and parameter.name not in keys
-        if is_open and asked.get(parameter.name, offer) == offer:
-            in_order += 2 if parameter.kind == parameter.VAR_POSITIONAL else 1
-    if in_order >= 2:
-        return factory(*offers.values(), **keys)
-    return factory(**{name: offers[offer] for name, offer in asked.items()}, **keys)
-
-
-def _positional(function: Any) -> list[inspect.Parameter]:
-    parameters = inspect.signature(function).parameters.values()
-    return [p for p in parameters if p.kind not in (p.KEYWORD_ONLY, p.VAR_KEYWORD)]
+    asked = OrderedDict(
+        (name, offers[name]) for name in offers.keys() & _open_parameters(factory, keys)
+    )
+    bound = inspect.BoundArguments(inspect.signature(factory), asked)
+    return factory(*bound.args, **bound.kwargs, **keys)

@@ -4,6 +4,8 @@ const MEANINGS = {
   chance: "Each score is the policy's chance of choosing that move. The value is the reward that it expects from here, with a win counted as about 1.",
   "weighted sum": "Each score is the sum of the move's weighted features. The highest is played.",
   priority: "Each score is the rank of that kind of move in a fixed order. The highest is played.",
+  "chance of winning": "Each score is the estimated chance of winning after the best line that begins with that move. Moves that dropped out early have none.",
+  money: "Each score is the money that the best line from that move is expected to end with. Moves that dropped out early have none.",
   merit: "Each score, from 0 to 1, says how often the best plan from that move was winnable on sampled deals, or for Vegas money what share of the cards it brought home. It is no chance of winning. Moves that dropped out early have none.",
 };
 const OWN_MEANING = "Scores and value are the agent's own, from its explain(); higher is taken as better.";
@@ -14,9 +16,10 @@ const asChance = (share) => (share > 0 && share < 0.001 ? "<0.1%" : `${(100 * sh
 
 function scoreLines({ r: lines = [], m: more, k: kind, c: chosen }) {
   const scores = lines.map(([, , score]) => score);
-  const low = Math.min(0, ...scores), high = kind === "chance" ? 1 : Math.max(0, ...scores);
+  const isChance = kind === "chance" || kind === "chance of winning";
+  const low = Math.min(0, ...scores), high = isChance ? 1 : Math.max(0, ...scores);
   const share = (score) => (100 * score) / (high - low || 1);
-  const shown = kind === "chance" ? asChance : kind in MEANINGS ? (score) => score.toFixed(3) : asGiven;
+  const shown = isChance ? asChance : kind in MEANINGS ? (score) => score.toFixed(3) : asGiven;
   return [
     ...lines.map(([action, name, score, needsTurning]) =>
       html("div", { class: action === chosen ? "score played" : "score" },

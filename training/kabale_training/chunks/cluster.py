@@ -70,11 +70,20 @@ def on_ray(waiting: Iterator[Job], most_at_once: int) -> Finished:
         """Twice the cores keeps every worker fed, and asks an autoscaler for more."""
         return most_at_once or 2 * int(ray.cluster_resources().get("CPU", 1))
 
+    def start(job: Job) -> Any:
+        needs = {"CPU": job.workload.cores, "GPU": int(job.workload.device.startswith("cuda"))}
+        has_it = (all(node["Resources"].get(k, 0) >= n for k, n in needs.items()) for node in nodes)
+        if needs != {"CPU": 1, "GPU": 0} and not any(has_it):  # Ray would wait for ever
+            raise ValueError(
+                "no node of the cluster has {CPU} cores and {GPU} GPUs".format(**needs)
+            )
+        task = remote.options(num_cpus=needs["CPU"], num_gpus=needs["GPU"])
+        return task.remote(__version__, pickle.dumps(job)).future()
+
     remote = ray.remote(max_retries=RETRIES)(run_on_node)
+    nodes = ray.nodes()  # type: ignore[no-untyped-call]
     try:
-        yield from as_finished(
-            waiting, lambda job: remote.remote(__version__, pickle.dumps(job)).future(), room
-        )
+        yield from as_finished(waiting, start, room)
     except ray.exceptions.RayError as error:
         raise _explained(error) from None
 

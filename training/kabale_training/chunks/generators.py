@@ -23,5 +23,7 @@ def generators_kept() -> Iterator[None]:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state(legacy=False))
         if torch := sys.modules.get("torch"):
-            stack.enter_context(torch.random.fork_rng(range(torch.accelerator.device_count())))
+            devices = range(torch.accelerator.device_count())
+            kind = torch.accelerator.current_accelerator().type if devices else "cuda"
+            stack.enter_context(torch.random.fork_rng(devices, device_type=kind))
         yield

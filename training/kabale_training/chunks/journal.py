@@ -11,16 +11,17 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any
 
-from filelock import FileLock, Timeout
-
 from kabale_env.support.files import digest_of_file, writing
+from kabale_env.support.locks import BusyError, locked, remove
 from kabale_env.support.notices import notice
 from kabale_training.chunks.workload import Result
 
 FORMAT = 2
+_START_OVER = "give --restart in place of --resume to start over"
 Chunk = tuple[int, int]  # which workload, and its first item
 
 
@@ -44,40 +45,44 @@ def recorded_run(path: Path) -> dict[str, Any] | None:
         header = file.readline()
     if not header.endswith(b"\n"):  # killed before any work was done
         return None
-    with contextlib.suppress(ValueError, KeyError, TypeError):
+    with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
         record = json.loads(header)
         if record["format"] in (1, FORMAT):
+            if record["run"].get("options", {}).get("dtype") == "float32":
+                del record["run"]["options"]["dtype"]  # up to 0.3 it was no default
             return dict(record["run"])
-    raise ValueError(
-        f"{path} is damaged or from a newer kabale: run without --resume to start over"
-    )
+    raise ValueError(f"{path} is damaged or from a newer kabale: {_START_OVER}")
+
+
+def _holds_work(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(file.readline() and file.read(1))
 
 
 @contextlib.contextmanager
-def _locked(path: Path, resume: bool) -> Iterator[bool]:
-    """Whether this run has the path to itself. One that names no output can do without it."""
-    lock = FileLock(path.with_name(f".{path.name}.lock"), blocking=False)
+def open_journal(
+    path: Path, run: dict[str, Any], resume: bool, restart: bool
+) -> Iterator["Journal"]:
+    """The file is removed afterwards, unless an error left finished chunks in it."""
     with contextlib.ExitStack() as stack:
         try:
-            stack.enter_context(lock)
-            stack.callback(_remove, lock.lock_file)
-        except Timeout:
+            stack.enter_context(locked(path.with_name(f".{path.name}.lock"), path))
+            if not (resume or restart) and _holds_work(path):
+                raise ValueError(
+                    f"{path} holds the finished games of an interrupted run: "
+                    "add --resume to go on from them, or --restart to drop them"
+                )
+            recorded = recorded_run(path) if resume else None
+            file: IO[bytes] = path.open("r+b" if recorded else "w+b")
+        except (BusyError, OSError):
             if resume or path.parent != _cache_folder():
-                raise ValueError(f"another run is writing {path}: wait for it") from None
-        except OSError:
-            pass  # the run is worth more than the chance to resume it
-        yield lock.is_locked
-
-
-@contextlib.contextmanager
-def open_journal(path: Path, run: dict[str, Any], resume: bool) -> Iterator["Journal"]:
-    """The file is removed afterwards, unless an error left finished chunks in it."""
-    with _locked(path, resume) as has_path:
-        recorded = recorded_run(path) if resume else None
+                raise
+            # A run that names no output is worth more than the chance to resume it.
+            file, recorded, path = tempfile.TemporaryFile(), None, Path()  # noqa: SIM115
         if resume and not recorded:
             notice("there is no interrupted run to resume; starting from the beginning")
-        mode = "r+b" if recorded else "w+b"
-        file = path.open(mode) if recorded or has_path else tempfile.TemporaryFile()  # noqa: SIM115
         journal, is_needed = Journal(file), True
         try:
             journal.begin(json.loads(json.dumps(run)), recorded)
@@ -86,17 +91,14 @@ def open_journal(path: Path, run: dict[str, Any], resume: bool) -> Iterator["Jou
         finally:
             with contextlib.suppress(OSError):  # a full disk has been reported by now
                 file.close()
-            if has_path and not (is_needed and journal.finished):
-                journal.remove()
+            if path.name and not (is_needed and _holds_work(path)):
+                remove(path)
 
 
 class Journal:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._places: dict[Chunk, tuple[int, int]] = {}  # each one's offset and size
-
-    def remove(self) -> None:
-        _remove(self._file.name)
 
     def begin(self, run: dict[str, Any], recorded: dict[str, Any] | None) -> None:
         if recorded:
@@ -105,17 +107,15 @@ class Journal:
             self._append({"format": FORMAT, "run": run})
 
     def _read_chunks(self) -> set[tuple[str, str]]:
-        """Returns their sources. Drops a last line that a crash cut short."""
+        """Returns their sources. Skips a damaged line, and drops a last one that was cut short."""
         offset, sources = len(self._file.readline()), set[tuple[str, str]]()
-        for line in self._file:
-            try:
-                record = json.loads(line[: line.index(b"\n")])
+        for line in takewhile(lambda line: line.endswith(b"\n"), self._file):
+            with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
+                record = json.loads(line)
                 (workload, first), result = record["chunk"], record["result"]
                 size = record.get("size") or len(result.get("won") or result["results"])  # format 1
-            except (ValueError, KeyError, TypeError, AttributeError):
-                break
-            self._places[workload, first] = offset, size
-            sources.update(result.get("sources", {}).items())
+                self._places[workload, first] = offset, size
+                sources.update(result.get("sources", {}).items())
             offset += len(line)
         self._file.truncate(offset)
         return sources
@@ -170,13 +170,7 @@ def _check_same_run(
     }
     if changed:
         raise ValueError(
-            f"cannot resume: {', '.join(sorted(changed))} changed since that run; "
-            "leave out --resume to start over"
+            f"cannot resume: {', '.join(sorted(changed))} changed since that run; {_START_OVER}"
         )
     if now and "sources" not in recorded:
         notice("this journal is too old to tell whether an agent's files have changed since")
-
-
-def _remove(path: str) -> None:
-    with contextlib.suppress(OSError):
-        Path(path).unlink()

@@ -29,12 +29,16 @@ class Run(contextlib.ExitStack):
     journal: Journal
     items: Items
 
-    def __init__(self, jobs: int | None, ray: str | None = None, resume: bool = False) -> None:
+    def __init__(
+        self, jobs: int | None, ray: str | None = None, resume: bool = False, restart: bool = False
+    ) -> None:
         super().__init__()
+        if resume and restart:
+            raise ValueError("give --resume or --restart, not both")
         if ray and jobs is not None:
             notice("--jobs changes nothing with --ray: the cluster's cores decide")
         self._jobs = available_cores() if jobs is None else whole_number("jobs", jobs, 0)
-        self._ray, self._resume = ray, resume
+        self._ray, self._resume, self._restart = ray, resume, restart
         self._workers: list[Worker] = []
         if self._jobs == 0:
             self.enter_context(generators_kept())
@@ -60,7 +64,7 @@ class Run(contextlib.ExitStack):
     def on_items(self, description: dict[str, Any], journal: Path, items: Items) -> None:
         if self._ray:
             self.enter_context(cluster.joined(self._ray))
-        opened = open_journal(journal, description | items.about, self._resume)
+        opened = open_journal(journal, description | items.about, self._resume, self._restart)
         self.items, self.journal = items, self.enter_context(opened)
 
     def finish(self, workloads: Sequence[Workload]) -> None:

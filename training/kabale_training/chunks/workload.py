@@ -30,6 +30,7 @@ class Workload:
 
     needs_isolation = False  # it runs code that could hang, exit or crash
     requests = 0  # if it waits for a server and not for a core: how many chunks at a time
+    cores, device = 1, "cpu"  # what a chunk runs on
 
     def parts(self) -> Sequence[Any]:
         """The compiled code that it will run. Each part has a `name`, and `run()` compiles it."""

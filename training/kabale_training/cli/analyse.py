@@ -20,9 +20,17 @@ def analyse(
     json_file: flags.JsonFile = None,
     ray: flags.RayAddress = None,
     resume: flags.Resume = False,
+    restart: flags.Restart = False,
 ) -> None:
     """Find where and why games were lost, with every card known."""
     losses = analysing.analyse(
-        episodes, seconds=seconds, review=review, jobs=jobs, json=json_file, ray=ray, resume=resume
+        episodes,
+        seconds=seconds,
+        review=review,
+        jobs=jobs,
+        json=json_file,
+        ray=ray,
+        resume=resume,
+        restart=restart,
     )
     show(losses._parts())

@@ -29,6 +29,7 @@ def dataset(
     seconds: flags.Seconds = 1.0,
     jobs: flags.Jobs = None,
     resume: flags.Resume = False,
+    restart: flags.Restart = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a dataset of that id.")] = False,
 ) -> int:
     """Record games as a Minari dataset. Its seeded deals are never the benchmark's."""
@@ -37,7 +38,7 @@ def dataset(
     in_its_env = with_task(game, with_rules(flags.pairs("--option", option), draw, passes))
     game, options = rules_of(find_game(game).name, None, None, in_its_env)
     target = Target.free(dataset_id, out, overwrite, game, options, agent)
-    with Run(jobs, resume=resume) as run:
+    with Run(jobs, resume=resume, restart=restart) as run:
         recorded, steps, errors = collect(
             run, target, game, options, agent, seconds, Deals(games, deals, seed, reset_deals)
         )

@@ -12,6 +12,7 @@ from kabale_env.engine.card_names import deal_line, parse_deal
 from kabale_env.games import GAMES, find_game
 from kabale_env.position import Position
 from kabale_env.rendering.text import write_table
+from kabale_env.support.files import check_unread
 from kabale_env.support.notices import notice
 from kabale_training.chunks.items import Deals, Items
 from kabale_training.cli import flags
@@ -49,9 +50,13 @@ def deals(
         notice("--format changes nothing with --show, unless there is an --out")
     if file_format == "solvitaire" and source.size > 1 and not split:
         notice("Solvitaire reads one deal a file: for it, add --split")
-    if out and split:
-        for number, line in enumerate(_lines(source), 1):
-            write_deals(out.with_stem(f"{out.stem}-{number}"), [line], file_format)
+    parts = (
+        [out.with_stem(f"{out.stem}-{n + 1}") for n in range(source.size)] if out and split else []
+    )
+    check_unread(parts or filter(None, [out]), [file])
+    if parts:
+        for part, line in zip(parts, _lines(source), strict=True):
+            write_deals(part, [line], file_format)
     elif out:
         write_deals(out, _lines(source), file_format)
     if show:

@@ -25,6 +25,9 @@ Jobs = Annotated[
 ]
 RayAddress = Annotated[str | None, Option("--ray", help="Address of a Ray cluster to run on.")]
 Resume = Annotated[bool, Option("--resume", help="Go on with an interrupted run.")]
+Restart = Annotated[
+    bool, Option("--restart", help="Drop the finished games of an interrupted run.")
+]
 JsonFile = Annotated[Path | None, Option("--json", help="Write the results as JSON.")]
 Baseline = Annotated[str | None, Option(help="Compare everybody with this agent or group only.")]
 Baselines = Annotated[bool, Option("--baselines", help="Add the task's shipped results.")]

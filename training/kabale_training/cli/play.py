@@ -24,7 +24,7 @@ def play(
     seed: Annotated[str | None, Option(help="Start on the deal of reset(seed=SEED).")] = None,
     agent: Annotated[str | None, Option(help="The agent for hints and watching.")] = None,
 ) -> None:
-    """Play in the terminal. --passes, --deals and --seed start a new game."""
+    """Play in the terminal. The saved game goes on, unless you name other deals or rules."""
     with needs_extra("play"):
         from platformdirs import user_data_path
 
@@ -37,18 +37,19 @@ def play(
         draw, passes = options["draw"], options.get("passes")
     if agent:
         load_agent(agent, game, options)
-    seed = seed or ("0" if deals else "random")
-    source = Deals(None if deals else _ENDLESS, deals, seed, reset_deals).items(game)
+    dealt_from = seed or ("0" if deals else "random")
+    source = Deals(None if deals else _ENDLESS, deals, dealt_from, reset_deals).items(game)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise ValueError("kabale play needs a terminal")
     numbers = (number % source.size for number in count())
     lines = (deal_line(source.take(range(number, number + 1))[0]) for number in numbers)
 
     app = PlayApp(game, Storage(user_data_path("kabale", appauthor=False)), lines, passes)
-    if app.is_resumed and (passes or deals or seed):
+    saved = app.position.options
+    is_other_game = (task or passes) and (saved.passes != passes or (task and saved.draw != draw))
+    if app.is_resumed and (deals or seed or is_other_game):
         app.deal_again()
     if draw:
         app.set_draw(draw)
-    app.preferences.scoring = options.get("reward", app.preferences.scoring)
-    app.preferences.agent = agent or app.preferences.agent
+    app.prefer_for_now(scoring=options.get("reward"), agent=agent)
     app.run()

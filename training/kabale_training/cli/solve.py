@@ -34,13 +34,14 @@ def solve(
     winnable: Annotated[Path | None, Option(help="Write the winnable deals.")] = None,
     ray: flags.RayAddress = None,
     resume: flags.Resume = False,
+    restart: flags.Restart = False,
     position: Annotated[
         Path | None, Option(help="Solve this position, typed with every card, and show the line.")
     ] = None,
 ) -> None:
     """Decide which deals can be won with every card known."""
     if position:
-        if any((games, deals, seed != "0", jobs, episodes, winnable, ray, resume, passes)):
+        if any((games, deals, seed != "0", jobs, episodes, winnable, ray, resume, restart, passes)):
             raise ValueError("--position goes only with --draw, --seconds, --memory and --json")
         check_outputs([json_file], position)
         typed = read_position(game, position, with_rules(None, draw, None))
@@ -51,6 +52,6 @@ def solve(
     game, options = rules_of(game, draw, passes)
     check_outputs(outputs := (json_file, episodes, winnable), deals)
     workload = SolveWorkload(game, options, checked_seconds(seconds), memory, episodes is not None)
-    with Run(jobs, ray, resume) as run:
+    with Run(jobs, ray, resume, restart) as run:
         for line in solve_deals(run, workload, Deals(games, deals, seed), outputs):
             print(line)

@@ -12,6 +12,7 @@ from kabale_env.options import rules_of
 from kabale_env.support.checks import checked_seconds, whole_number
 from kabale_env.support.files import PathLike, check_outputs, user_path, write_json, write_lines
 from kabale_env.support.notices import notice
+from kabale_env.support.opened import files_opened
 from kabale_env.tasks import SCORED_DEALS, Task, find_task
 from kabale_training.chunks.items import Deals, DealSource, Items
 from kabale_training.chunks.running import Run
@@ -50,6 +51,7 @@ def benchmark(
     report: PathLike | None = None,
     ray: str | None = None,
     resume: bool = False,
+    restart: bool = False,
 ) -> Results:
     """Score agents on the same deals, as `kabale benchmark` does. The keywords are its flags.
 
@@ -62,26 +64,26 @@ def benchmark(
     game, rules = rules_of(game, draw, passes, options)
     wanted_deals = _deals_of(task, games, deals, seed)
     named = {"task": task.name} if task else {}
-    shipped = shipped_standings(named.get("task")) if baselines else None
     json_file, games_file, page, source = (_path(p) for p in (json, episodes, report, deals))
-    check_outputs([json_file, games_file, page], source)
     if seconds is not None and not (ceiling or report):
         notice("--seconds changes nothing without --ceiling or --report")
     seconds = checked_seconds(1.0 if seconds is None else seconds)
     timeout = None if timeout is None else checked_seconds(timeout, "--timeout")
     if timeout and jobs == 0:
         raise ValueError("--timeout needs a worker that it can end: --jobs must be 1 or more")
-    for label, agent in _labelled(agents):
-        line_up.add(agent, label)
-    is_default, listed = not (line_up.sources or group), list(line_up.sources)
-    for name in QUICK_AGENTS * is_default:
-        line_up.add(name)
-    for label, wanted in (group or {}).items():
-        line_up.add_group(label, wanted, listed)
-    if baseline and not (shipped and baseline in (*shipped.scores, *shipped.groups)):
-        baseline = line_up.label_of(baseline)
+    with files_opened() as opened:
+        shipped = shipped_standings(named.get("task")) if baselines else None
+        for label, agent in _labelled(agents):
+            line_up.add(agent, label)
+        is_default, listed = not (line_up.sources or group), list(line_up.sources)
+        for name in QUICK_AGENTS * is_default:
+            line_up.add(name)
+        for label, wanted in (group or {}).items():
+            line_up.add_group(label, wanted, listed)
+        if baseline and not (shipped and baseline in (*shipped.scores, *shipped.groups)):
+            baseline = line_up.label_of(baseline)
 
-    with Run(jobs, ray, resume) as run:
+    with Run(jobs, ray, resume, restart) as run:
         entrants = []
         for label, agent in line_up.sources.items():
             try:
@@ -90,6 +92,8 @@ def benchmark(
                 if not is_default or label == baseline:
                     raise
                 notice(f"leaving out {label}: {error}")
+        opened.update(*(entrant.opened for entrant in entrants))
+        check_outputs([json_file, games_file, page], source, *opened)
         analysis = seconds if report else None
         workloads: list[Workload] = [
             PlayWorkload(game, entrant, bool(episodes), True, timeout, analysis, **named)

@@ -2,7 +2,9 @@
 
 import fnmatch
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from json import dumps
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,9 @@ from kabale_training.scoring.report import write_report
 from kabale_training.scoring.results import Results, tell_troubles
 from kabale_training.scoring.shipped import shipped_standings
 from kabale_training.scoring.standings import Standings
+
+_MADE_BY = {"made_by": "kabale compare"}
+_MARK = re.compile(rb'"made_by": ?"kabale compare"')  # in the JSON, the page and the picture alike
 
 
 def compare(
@@ -40,8 +45,13 @@ def compare(
         raise ValueError("give at least one file of results or episodes")
     if picture and picture.suffix.lower() != ".png":
         raise ValueError(f"--curves must end in .png, not {picture.name!r}")
-    for path in paths:
-        check_outputs([json_file, page, picture], path)
+    check_outputs([json_file, page, picture], *paths)
+    for output in filter(None, (json_file, page, picture)):
+        # In `compare --json *.json` the shell makes the first results file the output.
+        if output.is_file() and output.stat().st_size and not _MARK.search(output.read_bytes()):
+            raise ValueError(
+                f"{output} is no earlier comparison: delete it, or name another output"
+            )
 
     standings = _joined(paths)
     if baselines:
@@ -53,11 +63,11 @@ def compare(
                 f"the group {label} names {unknown.pop()}, who is in none of the files"
             )
         standings.groups[label] = checked_group(label, list(members), standings.groups)
-    summary = standings.summary(baseline)
+    summary = standings.summary(baseline) | _MADE_BY
     if picture:
         from kabale_training.scoring.curves import draw_curves
 
-        draw_curves(picture, summary)
+        draw_curves(picture, summary, dumps(_MADE_BY))
     if json_file:
         write_json(json_file, summary)
     if page:

@@ -15,7 +15,7 @@ with needs_extra("train"):
     from matplotlib.ticker import PercentFormatter
 
 
-def draw_curves(path: Path, summary: dict[str, Any]) -> None:
+def draw_curves(path: Path, summary: dict[str, Any], comment: str) -> None:
     """A group's line is the mean of its runs, and its band their range."""
     measure = "mean_return" if is_for_money(summary) else "win_rate"
     figure = Figure(figsize=(7, 4.4), dpi=110, layout="constrained")
@@ -43,7 +43,7 @@ def draw_curves(path: Path, summary: dict[str, Any]) -> None:
     for text in legend.get_texts():
         text.set_parse_math(False)
     with replacing(path, "wb") as file:
-        figure.savefig(file, format="png")
+        figure.savefig(file, format="png", metadata={"Comment": comment})
 
 
 def _curves_by_method(summary: dict[str, Any]) -> dict[str, list[list[dict[str, float]]]]:

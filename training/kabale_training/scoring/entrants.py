@@ -7,6 +7,7 @@ import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
+from pathlib import Path
 from typing import Any, Self
 
 import cloudpickle
@@ -16,6 +17,7 @@ from kabale_agents.core.traits import Traits
 from kabale_agents.loading import AgentSource, seeds_of
 from kabale_env.support.failures import Failure, users_code
 from kabale_env.support.files import user_path
+from kabale_env.support.opened import files_opened
 from kabale_training.chunks.generators import seed_generators
 from kabale_training.chunks.running import Run
 from kabale_training.chunks.workers import CrashError, KilledError, Worker
@@ -83,6 +85,7 @@ class Entrant:
     module: str
     traits: Traits = field(default_factory=Traits)
     digests: dict[str, str] = field(default_factory=dict)  # of all that a resumed run must share
+    opened: frozenset[Path] = frozenset()  # the files that making it reads
 
     @classmethod
     def checked(cls, run: Run, label: str, source: AgentSource, options: Mapping[str, Any]) -> Self:
@@ -92,12 +95,12 @@ class Entrant:
         digests = {label: digest_of_source(source)}
         entrant.claim(runner)
         try:
-            traits, files = runner.call(entrant._inspect)
+            traits, files, opened = runner.call(entrant._inspect)
         except (CrashError, KilledError) as death:
             failure = death.failure if isinstance(death, CrashError) else Failure("it was killed")
             raise failure.refusal(f"load agent {label}") from None
         digests |= files | {f"the weights or settings of {label}": traits.digest}
-        return replace(entrant, traits=traits, digests=digests)
+        return replace(entrant, traits=traits, digests=digests, opened=frozenset(opened))
 
     @property
     def digest(self) -> str:
@@ -116,9 +119,10 @@ class Entrant:
             seed_generators(seed)
         return source.make(self.options), source
 
-    def _inspect(self) -> tuple[Traits, dict[str, str]]:
-        agent, source = self.make(0)
-        return agent.traits, own_files(source)
+    def _inspect(self) -> tuple[Traits, dict[str, str], set[Path]]:
+        with files_opened() as opened:
+            agent, source = self.make(0)
+            return agent.traits, own_files(source), opened
 
 
 def _pickled(label: str, source: AgentSource) -> bytes:

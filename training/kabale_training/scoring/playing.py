@@ -46,7 +46,7 @@ class PlayWorkload(Workload):
     task: str = ""
 
     def __post_init__(self) -> None:
-        self.requests = self.agent.traits.requests
+        self.requests, self.device = self.agent.traits.requests, self.agent.traits.device
         self.needs_isolation = not self.agent.traits.trusted or self.timeout is not None
 
     def _is_analysed(self, number: int) -> bool:
