@@ -14,6 +14,7 @@ demo: $(VENV)/has-train
 	$(BIN)/kabale render $(DEMO)/game.jsonl --out $(DEMO)/game.gif
 
 test: $(VENV)/has-dev
+	$(BIN)/kabale compile
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: $(VENV)/has-dev

@@ -14,14 +14,12 @@ from kabale_env.tasks import TASKS, Task, find_task
 from kabale_training import benchmark, compare, train
 from kabale_training.scoring.shipped import shipped_file
 
-SEARCHED_DEALS = {"KlondikeDraw3": 3000, "KabaleDraw3": 3000}  # and else 1,000
-
 
 def agents_of(task: Task) -> list[str]:
     if not task.help:
         return ["random"]
-    quick = ["random", "greedy", "heuristic", "ppo"]
-    return quick if "passes" in task.rules else [*quick, "cards"]
+    cards = [] if "passes" in task.rules else ["cards"]
+    return ["random", "greedy", "heuristic", "ppo", *cards, "td", "search"]
 
 
 def policies_of(task: Task) -> tuple[str, ...]:
@@ -45,17 +43,8 @@ def made_files(task: Task, folder: Path) -> list[Path]:
 
 def remake(task: Task, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    files = made_files(task, folder)
-    if task.help:
-        files.append(file := folder / "search.json")
-        if not file.exists():
-            episodes = file.with_suffix(".jsonl")  # for benchmarks/move_values.py
-            games = SEARCHED_DEALS.get(task.name, 1000)
-            benchmark(task.name, "search", games=games, json=file, episodes=episodes, resume=True)
-    # `compare` would cut every agent to the deals of `search`, so its result is added afterwards.
-    record = compare([file for file in files if file.stem != "search"]).as_dict()
-    if task.help:
-        record["results"] += json.loads(files[-1].read_text("utf-8"))["results"]
+    record = compare(made_files(task, folder)).as_dict()
+    del record["made_by"]
     record = {key: value for key, value in record.items() if not key.endswith("differences")}
     with replacing(shipped_file(task.name), "wb") as shipped:
         shipped.write(gzip.compress(json.dumps(record).encode(), mtime=0))

@@ -1,20 +1,18 @@
-"""Fit and check the values of moves, and check the review.
+"""Check the values of moves, and the review.
 
-python benchmarks/move_values.py fit EPISODES...   rewrites calibration.json from games of search
-python benchmarks/move_values.py mistakes TASK N   plays on after greedy's worst mistakes in N games
+python benchmarks/move_values.py calibration EPISODES...   values against results, in games of search
+python benchmarks/move_values.py mistakes TASK N           plays on after greedy's worst mistakes
 """
 
-import json
 import random
 import sys
 import time
-from itertools import chain
 
 import numpy as np
 
 from kabale_agents.loading import AgentSource
-from kabale_agents.search.calibration import CALIBRATION, Estimate, in_measure
-from kabale_agents.search.values import DEFAULT_BUDGET
+from kabale_agents.search.agent import DEFAULT_BUDGET
+from kabale_agents.td.agent import in_measure
 from kabale_env import Episode, Position, Positions, read_episodes
 from kabale_env.jit import Array
 from kabale_env.options import rules_in_words, rules_of
@@ -22,68 +20,35 @@ from kabale_training import analyse, benchmark
 from kabale_training.intervals import sample_mean
 from kabale_training.scoring.reviewing import decisions, valuer_for
 
-CASES_PER_GAME = 6  # of its first 60 decisions
+CASES_PER_GAME = 2  # of its first 60 decisions
 PLAY_OUTS = 100
 
-Case = tuple[Estimate, float]
 
-
-def cases_of(episode: Episode) -> list[Case]:
-    """The estimates of some played moves, each with the game's result from 0 to 1.
+def cases_of(episode: Episode) -> list[tuple[float, float]]:
+    """The values of some played moves, each with the game's result, both from 0 to 1.
 
     Every game has the same chance for each of its first 60 decisions. Taking a fixed number from
     each game would favour the short games, which are the lost ones.
     """
     positions = list(episode.replay())
     valuer, end = valuer_for(positions[0]), positions[-1]
-    result = valuer.result_of(end)
+    low, high = (in_measure(end.game, end.options, value) for value in (0, 1))
     chosen = random.Random(episode.deal).sample(range(60), CASES_PER_GAME)
     return [
-        (valuer.estimate(position, episode.actions[step], DEFAULT_BUDGET, step), result)
+        ((value - low) / (high - low), valuer.result_of(end))
         for number, (step, position) in enumerate(decisions(episode, positions))
         if number in chosen
+        for value in valuer.values(position, DEFAULT_BUDGET, 0, [episode.actions[step]]).values()
     ]
 
 
-def logistic_fit(cases: list[Case]) -> Array:
-    """By Newton's method, with a slight pull towards zero."""
-    open_cases = [(estimate, result) for estimate, result in cases if not estimate.is_exact]
-    inputs = np.array([estimate.inputs() for estimate, _ in open_cases])
-    gains = np.array([(result - e.secured) / (1 - e.secured) for e, result in open_cases])
-    coefficients = np.zeros(inputs.shape[1])
-    for _ in range(30):
-        predicted = 1 / (1 + np.exp(-inputs @ coefficients))
-        curvature = (inputs.T * predicted * (1 - predicted)) @ inputs + 0.1 * np.eye(
-            inputs.shape[1]
-        )
-        coefficients += np.linalg.solve(
-            curvature, inputs.T @ (gains - predicted) - 0.1 * coefficients
-        )
-    return coefficients
-
-
-def fit(*files: str) -> None:
-    """Each half of a file's games checks the fit to the other half. The saved fit is to all."""
-    fits = {
-        json.dumps([f["game"], f["options"]]): f
-        for f in json.loads(CALIBRATION.read_text())["fits"]
-    }
+def calibration(*files: str) -> None:
     for file in files:
-        episodes = list(read_episodes(file))
-        start, by_game = next(episodes[0].replay()), list(map(cases_of, episodes))
-        halves = [logistic_fit(list(chain(*by_game[half::2]))) for half in (0, 1)]
-        checked = [
-            (number, estimate.calibrated(halves[1 - number % 2]), result)
-            for number, cases in enumerate(by_game)
-            for estimate, result in cases
-        ]
-        coefficients = logistic_fit(list(chain(*by_game)))
-        game, options = start.game.name, start.options.as_dict()
-        entry = {"game": game, "options": options, "coefficients": coefficients.round(3).tolist()}
-        fits[json.dumps([game, options])] = entry
-        print(f"{rules_in_words(game, options)}: {len(episodes):,} games")
-        _print_tenths(*np.array(checked).T)
-    CALIBRATION.write_text(json.dumps({"format": 1, "fits": list(fits.values())}, indent=1) + "\n")
+        cases = []
+        for number, episode in enumerate(read_episodes(file)):
+            cases += [(number, *case) for case in cases_of(episode)]
+        print(f"{rules_in_words(episode.env, episode.options)}: {number + 1:,} games")
+        _print_tenths(*np.array(cases).T)
 
 
 def _print_tenths(games: Array, values: Array, results: Array) -> None:
@@ -117,7 +82,6 @@ def result_after(position: Position, action: int, seed: int) -> float:
 
 
 def mistakes(task: str, games: str) -> None:
-    """On seed 1, since the values were fitted to games on the deals of seed 0."""
     game, rules = rules_of(task, None, None)
     settings = {"options": rules, "games": int(games), "seed": 1, "jobs": 0}
     episodes = benchmark(game, "greedy", episodes=True, **settings).episodes()
@@ -138,4 +102,4 @@ def mistakes(task: str, games: str) -> None:
 
 
 if __name__ == "__main__":
-    {"fit": fit, "mistakes": mistakes}[sys.argv[1]](*sys.argv[2:])
+    {"calibration": calibration, "mistakes": mistakes}[sys.argv[1]](*sys.argv[2:])

@@ -77,8 +77,8 @@ def any_legal(info: dict[str, np.ndarray]) -> int:
     return int(legal[int(random.random() * len(legal))])
 
 
-def vector(games: int, threads: int) -> Runner:
-    env = gym.make_vec(KLONDIKE, games, threads=threads)
+def vector(games: int, threads: int, dtype: str = "float32") -> Runner:
+    env = gym.make_vec(KLONDIKE, games, threads=threads, dtype=dtype)
     player = RandomAgent("klondike")
     player.threads = threads
     observations, info = env.reset(seed=0)
@@ -149,7 +149,9 @@ def main() -> None:
     print(f"65,536 games side by side: {peak:.0f} MB for the whole process")
     compare("steps on two threads against one, 16,384 games", vector(16_384, 2), vector(16_384, 1))
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    compare("steps of 1,024 games against OpenSpiel", vector(1024, 1), open_spiel())
+    for dtype in ("float32", "int8"):
+        title = f"steps of 1,024 games in {dtype} against OpenSpiel"
+        compare(title, vector(1024, 1, dtype), open_spiel())
     cart_pole = single("CartPole-v1", lambda _: random.getrandbits(1))
     compare("steps of gym.make against CartPole-v1", single(KLONDIKE, any_legal), cart_pole)
     compare_positions()

@@ -19,11 +19,16 @@ MODULES = (
 )
 # These serve the package itself, and may change.
 INTERNAL = {"from_states", "restart", "table", "starting", "finish", "from_record"}
+SHARED = ("EnvSettings", "BatchSettings")  # private bases with public members
+
+
+def decorators_of(node: ast.FunctionDef) -> str:
+    return " ".join(map(ast.unparse, node.decorator_list))
 
 
 def signature(name: str, node: ast.FunctionDef) -> str:
     result = f" -> {ast.unparse(node.returns)}" if node.returns and node.name != "__init__" else ""
-    if any(ast.unparse(decorator) == "property" for decorator in node.decorator_list):
+    if "property" in decorators_of(node):
         return name + result.replace(" ->", ":")
     arguments = re.sub(r"^(self|cls)(, )?", "", ast.unparse(node.args))
     glued = re.sub(r"(?<!,) ", "\0", f"{name}({arguments}){result}")  # breaks only after commas
@@ -41,7 +46,10 @@ def prose(node: Any, name: str) -> str:
 
 def entry(name: str, thing: Any) -> Iterator[str]:
     node: Any = ast.parse(inspect.getsource(thing)).body[0]
-    members = {part.name: part for part in node.body if isinstance(part, ast.FunctionDef)}
+    ours = [base for base in getattr(thing, "__mro__", ())[1:] if base.__name__ in SHARED]
+    body = [part for base in ours for part in ast.parse(inspect.getsource(base)).body[0].body]
+    functions = [part for part in (*node.body, *body) if isinstance(part, ast.FunctionDef)]
+    members = {part.name: part for part in functions if "setter" not in decorators_of(part)}
     call = node if inspect.isfunction(thing) else members.get("__init__")
     yield f"### {name}"
     if call:

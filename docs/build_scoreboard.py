@@ -9,7 +9,7 @@ from kabale_env.tasks import BUDGET, TASKS, Task
 from kabale_training.scoring.claims import read_results
 from kabale_training.scoring.shipped import shipped_standings
 from kabale_training.scoring.shown import is_for_money, setting_in_words, singles_of
-from kabale_training.scoring.standings import Standings, difference
+from kabale_training.scoring.standings import Standings
 
 ENTRIES = Path(__file__).with_name("entries")
 # An agent's track is the first whose word it uses.
@@ -80,16 +80,6 @@ def rows_of(summary: dict[str, Any]) -> Iterator[tuple[str, float, list[str]]]:
         yield track, rate, [f"<code>{name}</code>", *cells]
 
 
-def gain_of_search(standings: Standings, in_money: bool) -> str:
-    """Its deals may be easier or harder than the rest, which a paired figure leaves out."""
-    pair = difference(standings.runs_of(["search"]), standings.runs_of(["ppo"]))
-    key, scale, digits = ("return_difference", 1, 2) if in_money else ("difference", 100, 1)
-    gain, low, high = (f"{scale * n:+.{digits}f}" for n in (pair[key], *pair[f"{key}_ci95"]))
-    unit = "in money" if in_money else "points"
-    deals = f"On its {pair['games']:,} deals"
-    return f"{deals}, `search` gains {gain} {unit} ({low} to {high}) over `ppo`."
-
-
 def section(task: Task) -> str:
     standings = standings_of(task)
     summary = standings.summary()
@@ -102,12 +92,11 @@ def section(task: Task) -> str:
     low, high = (f"{100 * end:.1f}" for end in ceiling["winnable_ci95"])
     rules = setting_in_words(summary).removeprefix(f"{task.name} (").removesuffix(")")
     rules += "" if task.help else ", with no direct moves and no pruning"
-    gain = f"\n\n{gain_of_search(standings, is_for_money(summary))}" if task.help else ""
     table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
     return (
         f"## {task.name}\n\n{rules}. The ceiling: with every card known, "
         f"{ceiling['winnable'] / summary['games']:.1%} ({low}–{high}) of the deals can be won.\n\n"
-        f"{table}{gain}"
+        f"{table}"
     )
 
 

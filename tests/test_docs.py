@@ -16,7 +16,7 @@ from helpers import GAMES
 from kabale_agents.games import toolkit_of
 from kabale_env import __version__, games
 from kabale_env.jit import dtype_of
-from kabale_training.ppo.settings import Settings
+from kabale_training.learning.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -22,7 +22,7 @@ from kabale_env.deals.streams import seeded_deals
 from kabale_env.engine.card_names import deal_line
 from kabale_env.engine.shuffle import PLAY
 
-AGENTS = ["random", "greedy", "heuristic", "ppo", "cards", "search@3000"]
+AGENTS = ["random", "greedy", "heuristic", "ppo", "cards", "td", "search@budget=30000"]
 
 
 def played(name, game, deal, **options):
@@ -54,7 +54,9 @@ def test_a_batch_plays_like_single_games(name, game):
 
 
 @pytest.mark.parametrize("game", GAMES)
-@pytest.mark.parametrize("name", ["random", "greedy", "heuristic", "ppo", "search@3000"])
+@pytest.mark.parametrize(
+    "name", ["random", "greedy", "heuristic", "ppo", "td", "search@budget=30000"]
+)
 @pytest.mark.parametrize(
     "options",
     [
@@ -71,6 +73,7 @@ def test_agents_play_legally_under_other_options(name, game, options):
     assert sum(position.foundation for position in positions) > 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "game", "draw", "least"),
     [
@@ -87,8 +90,9 @@ def test_the_agents_keep_their_strength(name, game, draw, least):
     assert win_rate(batch_of(name, game, seeded_deals(PLAY, 1, 0, 2000), draw=draw)) > least
 
 
-@pytest.mark.parametrize("game", [pytest.param("klondike", marks=pytest.mark.slow), "kabale"])
-def test_search_beats_the_policy_that_guides_it(game):
+@pytest.mark.slow
+@pytest.mark.parametrize("game", GAMES)
+def test_search_beats_ppo(game):
     """On so many deals the gain is about three standard errors."""
     deals = seeded_deals(PLAY, 1, 0, 400)
     assert win_rate(batch_of("search", game, deals)) > win_rate(batch_of("ppo", game, deals))
@@ -102,6 +106,7 @@ def money(name, count, options):
     return np.mean([game.total for game in games])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("options", "least"), [(VEGAS[0], 9), (VEGAS[1], -1)], ids=str)
 def test_ppo_keeps_its_strength_at_vegas(options, least):
     assert money("ppo", 4000, options) > least
@@ -109,17 +114,19 @@ def test_ppo_keeps_its_strength_at_vegas(options, least):
 
 @pytest.mark.parametrize("options", VEGAS, ids=str)
 def test_under_a_limit_search_does_not_depend_on_the_unseen_hand(options):
-    episode, _ = played("search@3000", "klondike", shuffled(2), **options)
+    episode, _ = played("search@budget=30000", "klondike", shuffled(2), **options)
     for step, position in list(enumerate(episode.replay()))[:20:4]:
         deal = with_unseen_exchanged(position, random.Random(step))
-        other, _ = played("search@3000", "klondike", deal, **options)
+        other, _ = played("search@budget=30000", "klondike", deal, **options)
         assert other.actions[: step + 1] == episode.actions[: step + 1]
 
 
 @pytest.mark.parametrize("rules", [{}, {"passes": 3}], ids=str)
 def test_for_money_search_leaves_no_card_that_could_go_up(rules):
     for seed in range(12):
-        _, position = played("search@3000", "klondike", shuffled(seed), reward="vegas", **rules)
+        _, position = played(
+            "search@budget=30000", "klondike", shuffled(seed), reward="vegas", **rules
+        )
         moves = legal_moves("klondike", position.observation, position.mask)
         assert "foundation" not in [move.target for move in moves]
 
@@ -133,15 +140,14 @@ def test_for_money_the_adapter_returns_the_cards_that_were_taken_back_in_vain():
     assert max(gains) > 0
 
 
-@pytest.mark.parametrize("name", ["ppo", "search"])
+@pytest.mark.parametrize("name", ["ppo", "td", "search"])
 @pytest.mark.parametrize(
     ("game", "options", "learnt"),
     [
         ("klondike", {}, None),
-        ("klondike", {"passes": 3}, None),
         ("klondike", VEGAS[1], None),
         ("klondike", {"reward": "vegas"}, "Klondike, draw 3"),
-        ("klondike", {"draw": 1, "passes": 3}, "Klondike, draw 1, 1 pass"),
+        ("klondike", VEGAS[1] | {"passes": 3}, "Klondike, draw 1, 1 pass, reward=vegas"),
         ("klondike", VEGAS[0] | {"passes": 2}, "Klondike, draw 3, 3 passes, reward=vegas"),
         ("kabale", {"draw": 1}, "Kabale, draw 3"),
         ("kabale", {"draw": 1, "passes": 1}, "Kabale, draw 3, 3 passes"),
@@ -239,7 +245,8 @@ def test_the_adapter_looks_through_the_hand_once():
         ("cards", {"passes": 3}, "kabale train klondike --draw 3 --passes 3 --policy cards"),
         ("heuristic", {"memory": False}, "memory=True"),
         ("search@fast", {}, "budget"),
-        ("search@0", {}, "budget"),
+        ("search@100000", {}, "as in search@budget=100000"),
+        ("search@budget=0", {}, "budget"),
         ("heuristic@turn_up=1", {}, "no weight 'turn_up': try turns_up"),
         ("heuristic@turns_up=high", {}, "must be a number"),
         ("heuristic@direct=false", {}, "always makes direct moves"),
@@ -271,5 +278,11 @@ def test_parameters_reach_the_built_in_agents():
         for keys in ("", "@turns_up=3", "@turns_up=-9")
     )
     assert usual == same != other
-    assert load_agent("search@5_000", "kabale").agent.budget == 5000
+    assert load_agent("search@budget=5000", "kabale").agent.budget == 5000
     assert load_agent("search@budget=7", "kabale").agent.budget == 7
+
+
+@pytest.mark.parametrize(("name", "is_borrowed"), [("ppo", False), ("td", True), ("search", True)])
+def test_for_wins_under_a_limit_only_ppo_has_weights_of_its_own(name, is_borrowed):
+    uses = load_agent(name, "klondike", {"passes": 3}).uses
+    assert ("the weights of (Klondike, draw 3, 3 passes, reward=vegas)" in uses) == is_borrowed

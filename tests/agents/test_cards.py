@@ -50,6 +50,15 @@ def test_it_survives_export_with_any_batch_size(game):
     torch.testing.assert_close(exported(*fewer), network(*fewer))
 
 
+@pytest.mark.parametrize("game", GAMES)
+def test_it_calls_no_operation_that_apples_gpus_lack(game, monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "take", None)
+    monkeypatch.setattr(torch, "take", None)
+    observations, masks = positions(game, stock="direct")
+    assert CardNetwork(game)(observations, masks)[1].isfinite().all()
+
+
+@pytest.mark.gpu
 @pytest.mark.parametrize("device", ["cuda", "mps"])
 @pytest.mark.parametrize("game", GAMES)
 def test_it_gives_the_same_on_a_gpu(game, device):
@@ -117,6 +126,7 @@ def test_a_kabale_card_is_related_in_the_order_of_the_rows():
     assert names(found.relatives[0, NAMES.index("9D")]) == "9H 9C 9S 5D"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "draw"), VARIANTS)
 def test_the_shipped_weights_keep_their_strength(game, draw):
     least = {("klondike", 3): 0.38, ("klondike", 1): 0.68, ("kabale", 3): 0.16}[game, draw]

@@ -11,7 +11,7 @@ from kabale_agents.scorer.network import new_network, run_network
 from kabale_agents.weights import arrays_of, load_weights, shipped
 from kabale_agents.weights.runs import load_run
 from kabale_agents.weights.shipped import shipped_weights
-from kabale_env.games import GAMES
+from kabale_env.games import GAMES, find_game
 from kabale_env.options import Options
 
 SHIPPED = pathlib.Path(shipped.__file__).parent
@@ -28,9 +28,10 @@ def test_shipped_weights_are_small_and_are_chosen_for_the_rules_that_they_learnt
     weights = load_weights(path, game := GAMES[name])
     options = Options(**weights.about["options"])
     assert shipped_weights(agent, game, options).digest() == weights.digest()
-    assert weights.about["command"].startswith(f"kabale train {name}")
+    command = weights.about["command"].split()
+    assert (command[:2], find_game(command[2])) == (["kabale", "train"], game)
     assert weights.about["steps"] > 1_000_000
-    assert path.stat().st_size < (2_000_000 if agent == "cards" else 1 << 20)
+    assert path.stat().st_size < (1 << 20 if agent == "ppo" else 2_000_000)
 
 
 @pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.npz")), ids=lambda path: path.stem)

@@ -8,7 +8,7 @@ import pytest
 
 from kabale_env.tasks import BUDGET, TASKS
 from kabale_training import benchmark, compare
-from kabale_training.ppo.settings import Settings
+from kabale_training.learning.settings import Settings
 from kabale_training.scoring.shipped import shipped_file, shipped_standings
 
 NAMES = [task.name for task in TASKS]
@@ -25,8 +25,8 @@ def test_a_sample_of_each_agents_games_is_played_again_alike(name, folder):
     runs = {run for group in shipped.groups.values() for run in group}
     for agent in shipped.scores.keys() - runs:
         figures, outcomes = shipped.scores[agent]
-        assert figures["games"] == 10_000 or agent == "search"
-        results = benchmark(name, agent, games=3 if agent == "search" else 30, jobs=0)
+        assert figures["games"] == 10_000
+        results = benchmark(name, agent, games=6 if agent == "search" else 30, jobs=0)
         assert results.as_dict()["results"][0]["digest"] == figures["digest"], REMAKE
         for column, now in vars(results[agent]).items():
             np.testing.assert_equal(now, getattr(outcomes, column)[: len(now)], REMAKE)
@@ -45,14 +45,14 @@ def test_the_curves_are_those_of_the_trainers_defaults_at_the_budget(name):
             assert training["curve"][-1]["steps"] == BUDGET
 
 
-def test_baselines_join_a_result_without_cutting_it(kabale, folder):
-    line = "benchmark KabaleDraw3 --agent random@direct=false --games 3500"
-    assert "search: partial" in kabale(f"{line} --baselines --json with.json").out
+def test_baselines_join_a_result_on_its_deals(kabale, folder):
+    line = "benchmark KabaleDraw3 --agent random@direct=false --games 300"
+    kabale(f"{line} --baselines --json with.json")
     kabale(f"{line} --json without.json")
     joined = compare("without.json", baselines=True, curves="c.png", report="r.html").as_dict()
     assert joined["differences"] == compare("with.json", baselines=True).as_dict()["differences"]
     games = {result["agent"]: result["games"] for result in joined["results"]}
-    assert (games["ppo"], games["search"]) == (3500, 3000)
+    assert (games["ppo"], games["search"]) == (300, 300)
     assert {pair["agent"] for pair in joined["differences"]} == {"random@direct=false"}
     notices = kabale("compare without.json --baselines --curves c.png").err
     assert "no learning curve" in notices

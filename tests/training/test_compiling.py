@@ -15,7 +15,7 @@ envs = gym.make_vec("kabale_env:Kabale-v0", 4, threads=2, illegal="raise")
 envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(axis=1))
 envs.action_masks()
 for line in (
-    "benchmark kabale --games 4 --agent ppo --agent random --agent search@999 --report r.html",
+    "benchmark kabale --games 4 --agent ppo --agent random --agent search --report r.html",
     "solve kabale --games 2 --jobs 0",
     "train kabale --steps 64 --set envs=2,batch_size=64,validation_games=2 --out run",
 ):
@@ -37,6 +37,6 @@ def test_each_command_says_once_what_it_compiles_and_compile_leaves_nothing(fold
     assert "the move features, the engine for batches and the adapter for this machine" in first
     assert notices("benchmark kabale --games 4") == []
     [second] = notices("compile kabale")
-    assert "the search player, the engine for one game" in second
+    assert "the values of afterstates, the engine for one game" in second
     result = python(EVERYTHING, env=environment)
     assert (result.returncode, "compiling" in result.stderr) == (0, False), result.stderr

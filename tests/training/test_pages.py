@@ -162,7 +162,7 @@ def test_scores_show_the_digits_that_the_agent_gave(kabale, visit):
 
 
 def test_chances_add_up_and_the_chosen_move_is_marked(kabale, visit):
-    episode, searched = record(kabale, "klondike", ["ppo", "search@3000"], 1)
+    episode, searched = record(kabale, "klondike", ["ppo", "search@budget=3000"], 1)
     kabale("render e.jsonl --out games.html")
     steps = [step for step, note in enumerate(episode.notes) if note and "plans" in note]
     for step in steps[:6]:

@@ -64,6 +64,20 @@ def test_a_sure_win_and_a_sure_loss_have_exact_values():
         move_values("klondike", position.observation, budget=0)
 
 
+DEAD_END = (
+    "draw: 3; passes left: 0; pass: 3; foundations: 3C AH; 1: 3S 2H; 2: ?? 9D 8C 7H 6C 5D 4S 3D;"
+    "3: JS; 4: ?? ?? QH JC TD 9C 8H; 5: ?? ?? ?? ?? 6H; 6: 2D; 7: ?? ?? ?? ?? ?? ?? QS; hand:;"
+    "waste: JD 2S 4C 9H 6D TS TH QD KC 7S 6S KD 4D 4H TC 9S QC"
+)
+
+
+def test_advice_promises_no_more_than_a_dead_end_pays(kabale, folder):
+    (folder / "p.txt").write_text(DEAD_END.replace(";", "\n"))
+    kabale("advise VegasDraw3 p.txt --json a.json")
+    moves = json.loads((folder / "a.json").read_text())["moves"]
+    assert {move["name"]: move["value"] for move in moves}["2H→foundation"] == pytest.approx(-27)
+
+
 def test_a_decision_is_judged_where_the_turning_towards_it_began():
     episode = episode_of("greedy", "klondike", shuffled(2))
     positions = list(episode.replay())
@@ -92,7 +106,6 @@ def test_a_review_lists_mistakes_worst_first_and_its_totals_add_up(reviewed):
             assert game.actions[mistake["step"]] == mistake["action"] != mistake["better"]
     totals = record["agents"][0]["review"]
     assert totals["given_away"] == pytest.approx(sum(totals["given_away_by_kind"].values()))
-    assert totals["given_away"] + totals["luck"] + totals["result"] == pytest.approx(1)
     assert totals["given_away"] > 0.1
     assert "lost to luck" in str(losses)
 
@@ -128,6 +141,11 @@ def test_giving_up_a_good_game_is_charged_in_money(kabale, folder):
     result = json.loads((folder / "a.json").read_text())["results"][0]
     assert (result["mistakes"], result["result"]) == ([], -52)
     assert result["stopping_cost"] == result["given_away"] > 10
+    start = episode.last_position().observation
+    worth = max(move_values("VegasDraw3", start, seed=1).values())
+    assert result["luck"] == pytest.approx(
+        208 - worth
+    )  # all that the deal fell short of a sure win
     assert "in money" in shown
     assert "agent 2: yx" in shown
 
@@ -142,7 +160,7 @@ def test_a_look_through_the_hand_is_called_free_only_where_it_is(
     shown = kabale("advise klondike p.txt --json a.json").out
     moves = json.loads((folder / "a.json").read_text())["moves"]
     assert ("costs nothing" in shown) == is_free
-    assert moves[0]["name"] == ("turn" if is_free else "AC→foundation")
+    assert (moves[0]["name"] == "turn") == is_free
     assert ("look through the hand" in shown) == (not is_free)
 
 
@@ -152,6 +170,7 @@ def test_advice_is_in_chances_or_in_money_and_allows_a_forgotten_waste(kabale, f
     assert "chance  move" in kabale("advise klondike p.txt --json a.json").out
     record = json.loads((folder / "a.json").read_text())
     values = {move["name"]: move["value"] for move in record["moves"]}
-    assert 0 < values["9S→foundation"] <= values[action_name("klondike", record["action"])] < 1
+    # In whichever order the three lie, cards can be taken back to make room for them.
+    assert values["9S→foundation"] == values[action_name("klondike", record["action"])] == 1
     assert "money  move" in kabale("advise klondike p.txt --option reward=vegas --json a.json").out
-    assert 188 <= json.loads((folder / "a.json").read_text())["moves"][0]["value"] < 208
+    assert json.loads((folder / "a.json").read_text())["moves"][0]["value"] == 208

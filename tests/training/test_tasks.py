@@ -14,7 +14,7 @@ from kabale_env import Position, Positions, from_text, planes, read_episodes, to
 from kabale_env.sb3 import PatienceVecEnv
 from kabale_env.tasks import TASKS
 from kabale_training import benchmark, train
-from kabale_training.ppo.settings import Settings
+from kabale_training.learning.settings import Settings
 
 ENVS = {
     "KlondikeDraw3": {"draw": 3, "stock": "direct", "prune": True},

@@ -21,10 +21,10 @@ from kabale_env import Position
 from kabale_env.sb3 import PatienceVecEnv
 from kabale_training import train
 from kabale_training.feature_cache import FeatureCache
+from kabale_training.learning.run_folder import checked_settings
+from kabale_training.learning.settings import Settings
+from kabale_training.learning.settings_file import as_toml, read_settings
 from kabale_training.policy import CardPolicy, MoveScoringPolicy
-from kabale_training.ppo.run_folder import checked_settings
-from kabale_training.ppo.settings import Settings
-from kabale_training.ppo.settings_file import as_toml, read_settings
 
 SMALL = "envs = 32\nrollout_steps = 16\nbatch_size = 128\nvalidation_games = 20\nthreads = 1\n"
 
@@ -229,7 +229,7 @@ def test_mutated_settings_are_read_as_written_or_refused(tmp_path_factory, setti
         ("options.reward = 'vegas'", "reward must be"),
         ("options = 3", "options must be a table"),
         ("deals = 3", "deals must be a file's name"),
-        ("policy = 'crads'", "moves, cards, mlp or module:Class"),
+        ("policy = 'crads'", "moves, cards, mlp, td or module:Class"),
         ("format = 2", "format 2"),
         ("", "no setting"),
     ],
@@ -341,7 +341,7 @@ def test_a_settings_file_may_name_the_home_folder(folder, monkeypatch):
 @pytest.mark.parametrize("policy", [MoveScoringPolicy, CardPolicy])
 @pytest.mark.parametrize("net_arch", [None, {"pi": [7], "vf": [7]}, [7]], ids=str)
 def test_every_form_of_net_arch_works_on_float_observations(policy, net_arch):
-    env = PatienceVecEnv("kabale", 4, dtype="float32")
+    env = PatienceVecEnv("kabale", 4)
     model = MaskablePPO(policy, env, n_steps=16, policy_kwargs={"net_arch": net_arch}).learn(64)
     assert ((2, 7) in [weights.shape for weights in model.policy.parameters()]) == bool(net_arch)
 

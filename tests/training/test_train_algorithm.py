@@ -9,11 +9,11 @@ from hypothesis.extra.numpy import arrays
 
 from kabale_env.deals.streams import NO_CHOICES
 from kabale_env.games import GAMES
-from kabale_training.ppo.algorithm import Ppo, discounted_sums, legal_table
-from kabale_training.ppo.games import TrainingGames
-from kabale_training.ppo.networks import Mlp, restore_training_state, training_state
-from kabale_training.ppo.settings import Settings
-from kabale_training.ppo.soap import Soap
+from kabale_training.learning.ppo.algorithm import Ppo, discounted_sums, legal_table
+from kabale_training.learning.ppo.games import TrainingGames
+from kabale_training.learning.ppo.networks import Mlp, restore_training_state, training_state
+from kabale_training.learning.ppo.soap import Soap
+from kabale_training.learning.settings import Settings
 
 
 @given(arrays(bool, st.tuples(st.integers(1, 3), st.integers(1, 4), st.integers(1, 9))))

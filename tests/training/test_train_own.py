@@ -9,6 +9,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from helpers import count_lines, read_results, shuffled, start, wait_for
 from kabale_agents import load_agent
@@ -64,6 +65,72 @@ Constant = changing(lambda logits, values: (logits, values.detach()))
 Undefined = changing(lambda logits, values: (logits * torch.nan, values))
 Late = changing(lambda logits, values: (logits, values) if len(values) < 100 else 1 / 0)
 Gameless = nn.Flatten
+
+
+class Base(nn.Module):
+    def __init__(self, game):
+        super().__init__()
+        self.trunk, self.head = nn.Linear(281, 4), nn.Linear(4, 54)
+        self.more()
+
+    def inner(self, observations):
+        return self.trunk(observations)
+
+    def forward(self, observations, masks):
+        outputs = self.head(self.inner(observations / 24))
+        return outputs[:, :-1], outputs[:, -1]
+
+
+class Listed(Base):
+    def more(self):
+        self.blocks = [nn.Linear(4, 4)]
+
+    def inner(self, observations):
+        return self.blocks[0](self.trunk(observations))
+
+
+class Projected(Base):
+    def more(self):
+        self.projection = torch.randn(4, 4)
+
+    def inner(self, observations):
+        return self.trunk(observations) @ self.projection
+
+
+class Half(Base):
+    def more(self):
+        self.trunk.half()
+
+    def inner(self, observations):
+        return self.trunk(observations.half()).float()
+
+
+class Sparse(Base):
+    def more(self):
+        self.trunk = nn.Embedding(2, 4, sparse=True)
+
+    def inner(self, observations):
+        return self.trunk(observations[:, 0].long())
+
+
+class Stateful(Base):
+    more = set_extra_state = lambda self, *_: None
+    get_extra_state = lambda self: {"calls": 1}
+
+
+class Lazy(Base):
+    def more(self):
+        self.trunk = nn.LazyLinear(4)
+
+
+class Frozen(Base):
+    def more(self):
+        self.trunk.bfloat16().requires_grad_(False)
+
+    def inner(self, observations):
+        return self.trunk(observations.bfloat16()).float()
+
+
 Other = lambda game: game
 """
 
@@ -90,7 +157,7 @@ def test_a_run_records_its_network_and_is_played_only_when_that_is_named(kabale,
     record = json.loads((folder / "run/run.json").read_text())["network"]
     assert (record["name"], record["keys"]) == ("nets:Net", {"width": 6})
     arrays = load_arrays(folder / "run/last.npz")[1]
-    assert arrays["network.body.1.num_batches_tracked"] == 4
+    assert arrays["network.body.1.num_batches_tracked"] == 2
     assert arrays["network.about"][1] == -np.inf
 
     del sys.modules["nets"]
@@ -110,7 +177,7 @@ def test_a_run_records_its_network_and_is_played_only_when_that_is_named(kabale,
 
     resume = "train kabale --out run --resume --steps 768 --policy"
     assert "has changed" in kabale(f"{resume} nets:Net").err
-    assert load_arrays(folder / "run/last.npz")[1]["network.body.1.num_batches_tracked"] == 6
+    assert load_arrays(folder / "run/last.npz")[1]["network.body.1.num_batches_tracked"] == 3
     assert "has policy" in kabale(f"{resume} nets:Net@width=7", status=2).err
     (folder / "other.py").write_text(
         "import torch\nNet = lambda game, width: torch.nn.Linear(1, 1)"
@@ -146,6 +213,11 @@ def test_a_class_goes_from_train_to_a_score_and_plays_in_eval_mode(folder):
         ("nets:Headless", "and values (8,), not (8, 53)"),
         ("nets:Constant", "its values from the module's parameters"),
         ("nets:Undefined", "not NaN"),
+        ("nets:Listed", "other outputs, since blocks cannot be saved"),
+        ("nets:Projected", "other outputs, since projection cannot be saved"),
+        ("nets:Half", "trunk.weight is torch.float16"),
+        ("nets:Sparse", "trunk.weight has sparse gradients"),
+        ("nets:Stateful", "the extra state _extra_state"),
         ("nets:Gameless", "a class that takes (game)"),
         ("nets:Other", "expected a torch.nn.Module"),
         ("nets:Net@depth=2", "'depth'"),
@@ -157,6 +229,27 @@ def test_a_class_goes_from_train_to_a_score_and_plays_in_eval_mode(folder):
 def test_a_faulty_network_is_one_line_before_anything_is_written(kabale, folder, policy, cause):
     assert cause in kabale(f"{TRAIN} --policy {policy} --out run", status=2).err
     assert not (folder / "run").exists()
+
+
+@pytest.mark.parametrize("name", ["Lazy", "Frozen"])
+def test_lazy_layers_and_a_frozen_bfloat16_trunk_train_resume_and_play(folder, name):
+    run = train("kabale", "run", policy=f"nets:{name}", steps=256, threads=1, **TINY)
+    before = load_arrays(run / "last.npz")[1]
+    run = train("kabale", "run", policy=f"nets:{name}", steps=512, resume=True)
+    after = load_arrays(run / "last.npz")[1]
+    changed = {key for key in after if (after[key] != before[key]).any()}
+    assert "network.head.weight" in changed
+    assert ("network.trunk.weight" in changed) == (name == "Lazy")
+    assert benchmark("kabale", run, games=5, jobs=0).as_dict()["results"][0]["errors"] == 0
+
+
+def test_dropout_and_batch_norm_clip_nothing_before_the_first_step(folder):
+    once = TINY | {"batch_size": 256}  # so each update is one step, taken after the ratios
+    run = train("kabale", "run", policy="nets:Net", steps=1024, threads=1, **once)
+    logged = EventAccumulator(str(run / "tensorboard")).Reload()
+    assert [event.value for event in logged.Scalars("train/clip_fraction")] == [0] * 4
+    assert max(event.value for event in logged.Scalars("train/approx_kl")) < 1e-6
+    assert load_arrays(run / "last.npz")[1]["network.body.1.running_mean"].any()
 
 
 def test_a_later_fault_is_blamed_on_the_network(folder):

@@ -7,7 +7,7 @@ from kabale_env.deals.streams import NO_CHOICES
 from kabale_env.games import GAMES
 from kabale_env.options import Options
 from kabale_env.sb3 import PatienceVecEnv
-from kabale_training.ppo.games import TrainingGames
+from kabale_training.learning.ppo.games import TrainingGames
 
 ONE_PASS = {"draw": 1, "passes": 1, "prune": True}
 KLONDIKE = GAMES["klondike"]

@@ -12,12 +12,16 @@ from kabale_agents.core.agent import GIVE_UP, BatchAgent
 from kabale_agents.core.playing import agent_seed, next_action
 from kabale_agents.core.words import in_words
 from kabale_agents.loading import AgentSource
-from kabale_agents.search.values import DEFAULT_BUDGET, MoveValuer, look_is_needed, unseen_cards
+from kabale_agents.search.agent import DEFAULT_BUDGET
+from kabale_agents.search.expectimax import unseen_cards
+from kabale_agents.search.values import MoveValuer, look_is_needed
 from kabale_env import Position, action_name
 from kabale_env.games import find_game
 from kabale_env.notes import Note
-from kabale_env.support.files import numbered_lines, write_json
+from kabale_env.support.files import check_outputs, numbered_lines, write_json
+from kabale_env.support.opened import files_opened
 from kabale_env.text import typed_position
+from kabale_training.scoring.fingerprints import own_files
 from kabale_training.scoring.summary import header_of
 
 _LONGEST_LINE = 12  # card moves
@@ -62,7 +66,11 @@ def read_position(game: str, path: Path, options: Mapping[str, Any]) -> Position
 def advise_position(position: Position, agent: str | None, output: Path | None) -> Advice:
     """The moves are ranked by their values, or by `agent` if one is named."""
     game, options = position.game.name, position.options.as_dict()
-    advice = _advise(AgentSource.find(agent or "search", game).make(options), position, bool(agent))
+    with files_opened() as opened:
+        source = AgentSource.find(agent or "search", game)
+        player = source.make(options)
+    check_outputs([output], *opened, *map(Path, own_files(source)))
+    advice = _advise(player, position, bool(agent))
     if output:
         name = None if advice.action is None else action_name(game, advice.action)
         about = {"agent": agent or "search", "name": name}
@@ -132,7 +140,7 @@ def solve_position(
     position: Position, seconds: float, memory: int, output: Path | None
 ) -> list[str]:
     """Returns the lines to print."""
-    if (unknown := unseen_cards(position)) > 1:
+    if (unknown := unseen_cards(position.states)) > 1:
         raise ValueError(
             f"{unknown} cards are ??, and the solver needs them all, such as <4H> for a face-down "
             "card; kabale advise works without them"

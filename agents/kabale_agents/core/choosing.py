@@ -18,6 +18,16 @@ class Decision(NamedTuple):
     scores: Array  # (games, actions); -inf for a move that is not considered
     values: Array | None = None
 
+    def notes(self, kind: str) -> list[Note]:
+        scores, values = self
+        scored = scores > -np.inf
+        pairs = zip(scored.nonzero()[1].tolist(), _short(scores[scored]), strict=True)
+        listed = [None] * len(scores) if values is None else _short(values)
+        return [
+            Note(dict(islice(pairs, count)), value, kind)
+            for count, value in zip(scored.sum(axis=1).tolist(), listed, strict=True)
+        ]
+
 
 class ChoosingAgent(BatchAgent):
     kind_of_score = "score"  # the replay page says what each kind means
@@ -33,14 +43,7 @@ class ChoosingAgent(BatchAgent):
         return np.where(scores.max(axis=1) == -np.inf, GIVE_UP, scores.argmax(axis=1))
 
     def notes(self) -> Notes:
-        scores, values = self._last
-        scored = scores > -np.inf
-        pairs = zip(scored.nonzero()[1].tolist(), _short(scores[scored]), strict=True)
-        listed = [None] * len(scores) if values is None else _short(values)
-        return [
-            Note(dict(islice(pairs, count)), value, self.kind_of_score)
-            for count, value in zip(scored.sum(axis=1).tolist(), listed, strict=True)
-        ]
+        return [*self._last.notes(self.kind_of_score)]
 
 
 def _short(numbers: Array) -> list[float]:

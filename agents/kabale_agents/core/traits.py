@@ -10,7 +10,7 @@ RAW_CARDS = "raw cards"  # a re-encoding of the observation and the mask, and no
 FIXED_RULE = "a fixed rule"
 FEATURES = "hand-made features"
 LOOKAHEAD = "lookahead"  # moves are tried out on the known cards
-SEARCH = "search"  # the unseen cards are sampled, and those deals solved
+SEARCH = "search"  # moves are tried out on each card that may turn up
 DIRECT_MOVES = "direct moves"
 PRUNING = "pruning"
 
@@ -18,7 +18,7 @@ PRUNING = "pruning"
 class Code(Enum):
     """The parts of the compiled code, the slowest to compile first."""
 
-    SEARCH = "the search player"
+    AFTERSTATES = "the values of afterstates"
     FEATURES = "the move features"
     BATCHES = "the engine for batches"
     ONE_GAME = "the engine for one game"
@@ -37,6 +37,7 @@ class Traits:
     batch_size: int = 500  # games that it plays at once
     explains_batches: bool = True  # otherwise it gives notes only in a batch of one
     requests: int = 0  # if it waits for a server and not for a core: games at a time
+    device: str = "cpu"  # that its network runs on
     direct: bool = False  # it plays behind the adapter for direct moves
     pruned: bool = False  # its moves are pruned for it
     trusted: bool = True  # it is our own code, and needs no process of its own

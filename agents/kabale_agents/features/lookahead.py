@@ -9,7 +9,7 @@ from kabale_agents.puzzle.nodes import (
     make_move,
     take_untried,
 )
-from kabale_agents.puzzle.visited import forget_all, remember
+from kabale_agents.puzzle.visited import Table, forget_all, remember
 from kabale_env.engine.cards import CardSet
 from kabale_env.jit import Array, Flag, Float, Int, compiled, inlined
 from kabale_env.jit.instructions import count_of
@@ -57,15 +57,15 @@ def _note(outlook: Outlook, puzzle: Puzzle, node: Node, heads: CardSet, weight: 
 
 @compiled
 def look_ahead(
-    outlook: Outlook, puzzle: Puzzle, nodes: Array, keys: Array, passes: Array, heads: CardSet
+    outlook: Outlook, puzzle: Puzzle, nodes: Array, table: Table, heads: CardSet
 ) -> None:
     """Search breadth first from `nodes[0]`, whose moves are listed, watching `heads`."""
     outlook.moved = outlook.reached = outlook.playable = outlook.fitting = 0
     outlook.moved_soon = outlook.reached_soon = outlook.playable_soon = 0.0
     outlook.unseen_fitting_soon = outlook.first_turn_up = 0.0
     outlook.fewest_face_down, outlook.fewest_in_stock = nodes[0].face_down, count_of(nodes[0].stock)
-    forget_all(keys)
-    remember(keys, passes, key_of(puzzle, nodes[0]), nodes[0].passes_left)
+    forget_all(table)
+    remember(table, key_of(puzzle, nodes[0]), nodes[0].passes_left)
     _note(outlook, puzzle, nodes[0], heads, 1.0)
 
     current, size, depth_ends, weight = 0, 1, 1, _DISCOUNT
@@ -78,7 +78,7 @@ def look_ahead(
             continue
         nodes[size] = nodes[current]
         make_move(puzzle, nodes[size], move)
-        if remember(keys, passes, key_of(puzzle, nodes[size]), nodes[size].passes_left):
+        if remember(table, key_of(puzzle, nodes[size]), nodes[size].passes_left):
             list_moves(puzzle, nodes[size])
             _note(outlook, puzzle, nodes[size], heads, weight)
             size += 1

@@ -10,6 +10,7 @@ from typing import Annotated, Any, NamedTuple
 from kabale_agents.features.lookahead import Outlook, look_ahead
 from kabale_agents.puzzle.nodes import Node, Puzzle, list_moves, pose
 from kabale_agents.puzzle.stock import turn_packet
+from kabale_agents.puzzle.visited import Table
 from kabale_env.engine.cards import ALL_CARDS, NO_CARD, CardSet, holds, without_lowest
 from kabale_env.engine.flow import turn_action
 from kabale_env.engine.state import UNLIMITED, State, opening_face_down
@@ -94,8 +95,7 @@ class Workspace(NamedTuple):
     puzzles: Array
     ends: Array  # the nodes before and after a move
     nodes: Array
-    keys: Array
-    passes: Array
+    table: Table
     outlooks: Array
 
 
@@ -256,7 +256,7 @@ def describe_moves(state: State, actions: Array, moves: Array, space: Workspace)
         list_moves(puzzle, after)
         space.nodes[0] = after
         covering = before.heads & puzzle.covering
-        look_ahead(outlook, puzzle, space.nodes, space.keys, space.passes, covering)
+        look_ahead(outlook, puzzle, space.nodes, space.table, covering)
         if features.from_stock:
             outlook.reached |= 1 << card
             outlook.playable |= 1 << card

@@ -13,11 +13,16 @@ class Toolkit:
     puzzle: type
     node: type
     features: type
+    value_features: type
+    positions_to_list: int  # from which `td` lists the afterstates of one decision
     heuristic: Mapping[str, float]
     greedy: Callable[[str, Mapping[str, Any]], BatchAgent]
-    undecided_credit: float  # what the search player counts for a sample that it cannot decide
     reward_units: Mapping[str, float] = field(default_factory=dict)  # what training counts as 1
 
     @property
     def feature_count(self) -> int:
         return dtype_of(self.features).itemsize // 4
+
+    @property
+    def value_feature_count(self) -> int:
+        return dtype_of(self.value_features).itemsize // 4

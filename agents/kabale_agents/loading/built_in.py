@@ -6,14 +6,14 @@ from collections.abc import Callable
 from typing import Any
 
 from kabale_agents.core.agent import BatchAgent
-from kabale_agents.core.as_trained import needs_adapter
 from kabale_agents.core.direct import DirectMoves
 from kabale_agents.core.own import as_agent
 from kabale_agents.core.random_agent import RandomAgent
 from kabale_agents.games import toolkit_of
 from kabale_agents.loading.trained import Given, shipped_agent
 from kabale_agents.scorer.agents import ON_FEATURES, HeuristicAgent
-from kabale_agents.search import SearchAgent
+from kabale_agents.search.agent import DEFAULT_BUDGET, SearchAgent
+from kabale_agents.td.agent import behind_adapter
 from kabale_agents.weights import Weights
 from kabale_env.games import find_game
 
@@ -23,15 +23,9 @@ def _heuristic(game: str, options: Given, /, **weights: float) -> BatchAgent:
 
 
 def _search(
-    game: str, options: Given, budget: int | None = None, weights: Weights | None = None
+    game: str, options: Given, budget: int = DEFAULT_BUDGET, weights: Weights | None = None
 ) -> BatchAgent:
-    if weights and (weights.policy != "moves" or not needs_adapter(weights.trained_options())):
-        raise ValueError(
-            "search needs the weights of the policy moves, trained with the usual help"
-        )
-    if weights and bool(weights.trained_options().passes) != bool(options.get("passes")):
-        raise ValueError("search needs weights that learnt under a pass limit just if it has one")
-    return DirectMoves(SearchAgent(game, options, budget, weights), options, rewinds=False)
+    return behind_adapter(SearchAgent(game, options, budget, weights))
 
 
 def _llm(game: str, options: Given, **settings: Any) -> BatchAgent:
@@ -53,6 +47,7 @@ BUILT_IN: dict[str, Callable[..., BatchAgent]] = {
     "heuristic": _heuristic,
     "ppo": lambda game, options: shipped_agent("ppo", game, options),
     "cards": functools.partial(shipped_agent, "cards"),
+    "td": lambda game, options: shipped_agent("td", game, options),
     "search": _search,
     "llm": _llm,
 }

@@ -11,13 +11,17 @@ from kabale_agents.core.traits import Code
 from kabale_agents.scorer.agents import heuristic_network
 from kabale_agents.scorer.describing import FeatureMaker
 from kabale_agents.scorer.network import run_network
-from kabale_agents.search import SearchAgent
+from kabale_agents.search.expectimax import play_on_each_card
 from kabale_agents.solver import solve
+from kabale_agents.td.agent import TdAgent
+from kabale_agents.weights import Weights, arrays_of
 from kabale_env.batch import Batch
 from kabale_env.deals.streams import seeded_deals
 from kabale_env.engine.card_names import deal_line
+from kabale_env.engine.cards import CARDS
 from kabale_env.engine.shuffle import PLAY
 from kabale_env.games import find_game
+from kabale_env.jit import records
 from kabale_env.options import Options
 from kabale_env.position import Position
 
@@ -31,13 +35,19 @@ class CodePart(NamedTuple):
         """Call each of the part's kernels once."""
         game, deals = find_game(self.game), seeded_deals(PLAY, 0, 0, 1)
         batch, first = Batch(game, Options(stock="direct"), 1), np.arange(1)
+        nobody, no_masks = (
+            np.empty((0, n), np.int8) for n in (game.observation_size, game.actions)
+        )
         match Code(self.name):
-            case Code.SEARCH:
-                searcher = SearchAgent(game.name, {"stock": "direct"}, budget=1)
-                searcher.act_batch(*batch.begin(first, deals)[:2])
-            case Code.FEATURES:  # on no games at all, so that it need not wait for the engine
-                nobody = game.as_records(np.empty((0, game.observation_size), np.int8))
-                moves = FeatureMaker(game).describe(nobody, np.empty((0, game.actions), np.int8))
+            case Code.AFTERSTATES:  # on no games at all, so that it need not wait for the engine
+                blank = arrays_of("value", [(np.zeros((1, 2)), np.zeros(2))])
+                agent = TdAgent(game.name, {}, Weights(game.env_id, "td", 1, blank, {}))
+                agent.act_batch(nobody, no_masks)
+                play_on_each_card(
+                    states := records(game.state), np.empty(0, np.uint8), states.repeat(CARDS)
+                )
+            case Code.FEATURES:  # likewise
+                moves = FeatureMaker(game).describe(game.as_records(nobody), no_masks)
                 run_network(heuristic_network(game, {}), moves.features)
             case Code.BATCHES:
                 batch.step(batch.begin(first, deals).masks.argmax(axis=1))

@@ -9,10 +9,12 @@ from kabale_agents.core.as_trained import as_trained, learns_to_stop
 from kabale_agents.loading.names import split_name
 from kabale_agents.loading.users import import_object
 from kabale_agents.scorer.agents import ON_FEATURES, MlpAgent, MoveScorer
+from kabale_agents.td.agent import TdAgent, behind_adapter
 from kabale_agents.weights import Weights
 from kabale_agents.weights.shipped import borrowed, shipped_weights
 from kabale_env.games import find_game
 from kabale_env.options import Options, rules_in_words
+from kabale_env.tasks import FREE_IN_SCORING
 
 if TYPE_CHECKING:
     from kabale_agents.cards.own import OwnNetwork
@@ -55,7 +57,9 @@ def trained_agent(
     trained = weights.trained_options()
     adapter: dict[str, Any] = {"may_stop": learns_to_stop(find_game(game), trained)}
     agent: BatchAgent
-    if weights.policy == "moves":
+    if weights.policy == "td":
+        agent = TdAgent(game, options, weights, threads)
+    elif weights.policy == "moves":
         agent, adapter = MoveScorer(game, options, weights, threads), adapter | ON_FEATURES
     elif weights.policy == "mlp":
         agent = MlpAgent(game, options, weights)
@@ -66,11 +70,13 @@ def trained_agent(
     agent.traits = agent.traits.plus(
         digest=weights.digest(), about={"training": weights.training()}
     )
-    return as_trained(agent, trained, **adapter)
+    return (
+        behind_adapter(agent) if weights.policy == "td" else as_trained(agent, trained, **adapter)
+    )
 
 
 def run_agent(weights: Weights, game: str, options: Given, device: str = "cpu") -> BatchAgent:
-    if device != "cpu" and weights.policy in ("moves", "mlp"):
+    if device != "cpu" and weights.policy in ("moves", "mlp", "td"):
         raise ValueError(f"the policy {weights.policy} plays on the CPU alone, and takes no device")
     agent = trained_agent(game, options, weights, device=device)
     agent.traits = agent.traits.plus(warnings=other_rules(agent, weights.about.get("options")))
@@ -91,7 +97,10 @@ def own_run_agent(
 
 def other_rules(agent: BatchAgent, trained: Given | None) -> tuple[str, ...]:
     """A warning, if the agent was trained with other options than it plays with."""
-    if not isinstance(trained, Mapping) or trained == agent.options.as_dict():
+    if not isinstance(trained, Mapping):
+        return ()
+    interface = {name: getattr(agent.options, name) for name in FREE_IN_SCORING}
+    if Options.checked(agent.game, {**trained, **interface}) == agent.options:
         return ()
     return (f"it was trained on other rules: {rules_in_words(agent.game.name, trained)}",)
 

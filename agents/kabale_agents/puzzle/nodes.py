@@ -12,8 +12,9 @@ from kabale_env.engine.state import UNLIMITED, ByCard, State
 from kabale_env.jit import Array, Flag, Int, compiled, inlined
 
 UNSEEN = -2
-NO_MOVE = -1
+NO_MOVE = NO_NODE = -1
 ONTO_COLUMN = 64  # a move is a card, plus this unless it goes to the foundation
+TURN_HAND = 2 * ONTO_COLUMN  # a move only while the hand holds unseen cards
 Small = Annotated[int, np.int16]
 Index = Annotated[int, np.int32]
 
@@ -24,6 +25,7 @@ class Puzzle:
     known: CardSet
     known_stock: CardSet
     covering: CardSet  # the cards that were dealt onto another
+    committing: CardSet  # the cards whose move decides so much that `td` stops there to judge it
     stock_card: Annotated[Array, ("i8", CARDS)]  # [place] -> that card as a set, if it is known
     place_of: ByCard
     under: ByCard  # a card, NO_CARD or UNSEEN
@@ -76,8 +78,8 @@ def key_of(puzzle: Puzzle, node: Node) -> int:
     raise NotImplementedError
 
 
-def essence_of(state: State) -> int:
-    """A hash that leaves out what differs only by moves that can be undone, and the stock."""
+def normalise(puzzle: Puzzle, node: Node) -> None:
+    """Give a node the one form of all those that differ only by moves that can be undone."""
     raise NotImplementedError
 
 
@@ -101,7 +103,12 @@ def pose_shared(puzzle: Puzzle, node: Node, state: State, known: CardSet) -> Non
             node.heads |= only(under)
     node.foundation, node.face_down = state.foundation, state.face_down
     node.stock, node.turned = (1 << state.stock_size) - 1, state.waste_size
-    node.passes_left, node.move = state.passes_left, NO_MOVE
+    node.passes_left, node.move, node.parent = state.passes_left, NO_MOVE, NO_NODE
+
+
+@compiled
+def is_listed(node: Node, move: int) -> bool:
+    return holds(node.to_column if move >= ONTO_COLUMN else node.to_foundation, move % ONTO_COLUMN)
 
 
 @inlined

@@ -13,7 +13,7 @@ def waste_of(node: Node) -> int:
 
 
 @compiled
-def _packet_tops(draw: int, places: int) -> int:
+def packet_tops(draw: int, places: int) -> int:
     if draw == 1 or places == 0:
         return places
     tops = 1 << highest_of(places)
@@ -27,14 +27,14 @@ def _packet_tops(draw: int, places: int) -> int:
 @compiled
 def places_this_pass(puzzle: Puzzle, node: Node) -> int:
     waste = waste_of(node)
-    return _packet_tops(puzzle.draw, node.stock & ~waste) | (1 << highest_of(waste) if waste else 0)
+    return packet_tops(puzzle.draw, node.stock & ~waste) | (1 << highest_of(waste) if waste else 0)
 
 
 @inlined
 def places_in_reach(puzzle: Puzzle, node: Node) -> int:
     if node.passes_left == 0:
         return places_this_pass(puzzle, node)
-    places = _packet_tops(puzzle.draw, node.stock)
+    places = packet_tops(puzzle.draw, node.stock)
     return places | places_this_pass(puzzle, node) if waste_key(puzzle, node) else places
 
 
@@ -69,9 +69,10 @@ def leave_stock(puzzle: Puzzle, node: Node, card: int) -> None:
 
 @compiled
 def turn_packet(puzzle: Puzzle, node: Node) -> None:
-    """Turn the hand once, in a node from which no stock card has left."""
-    size = count_of(node.stock)
-    if node.turned == size and node.passes_left != 0:
+    if waste_of(node) == node.stock and node.passes_left != 0:
         node.turned = 0
         node.passes_left -= node.passes_left > 0
-    node.turned = min(node.turned + puzzle.draw, size)
+    for _ in range(puzzle.draw):
+        hand = node.stock & ~waste_of(node)
+        if hand:
+            node.turned = lowest_of(hand) + 1

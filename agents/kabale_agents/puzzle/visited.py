@@ -1,7 +1,16 @@
-"""A hash table of the positions that have been visited."""
+"""A hash table of the positions that have been visited. It must never fill."""
+
+import numpy as np
 
 from kabale_env.engine.state import UNLIMITED
 from kabale_env.jit import Array, compiled, inlined
+
+Table = tuple[Array, Array]  # the keys, and the most passes that were left at each
+
+
+def new_table(slots: int) -> Table:
+    """`slots` is a power of two."""
+    return np.zeros(slots, np.int64), np.zeros(slots, np.int8)
 
 
 @compiled
@@ -10,8 +19,9 @@ def mix(digest: int, value: int) -> int:
 
 
 @inlined
-def remember(keys: Array, passes: Array, key: int, passes_left: int) -> bool:
-    """Enter a position in a hash table. False if it was there with as many passes left."""
+def remember(table: Table, key: int, passes_left: int) -> bool:
+    """Enter a position. False if it was there with as many passes left."""
+    keys, passes = table
     last = len(keys) - 1
     slot = (mix(key, 0) >> 30) & last
     while keys[slot] != 0 and keys[slot] != key:
@@ -25,6 +35,7 @@ def remember(keys: Array, passes: Array, key: int, passes_left: int) -> bool:
 
 
 @compiled
-def forget_all(keys: Array) -> None:
+def forget_all(table: Table) -> None:
+    keys = table[0]
     for slot in range(len(keys)):
         keys[slot] = 0

@@ -8,6 +8,7 @@ from kabale_agents.core.agent import BAD_OBSERVATION
 from kabale_agents.features.lookahead import DEFAULT_LOOKAHEAD, MOST_LOOKAHEAD, Outlook
 from kabale_agents.features.shared import Workspace, describe_moves
 from kabale_agents.games import toolkit_of
+from kabale_agents.puzzle.visited import new_table
 from kabale_env.engine.cards import holds
 from kabale_env.engine.flow import turn_action
 from kabale_env.engine.observation import BYTE_MAX, recall
@@ -37,8 +38,7 @@ def new_workspace(game: Game, options: Options, lookahead: int) -> Workspace:
         puzzles=records(toolkit.puzzle),
         ends=records(toolkit.node, 2),
         nodes=records(toolkit.node, lookahead),
-        keys=np.zeros(slots, np.int64),
-        passes=np.zeros(slots, np.int8),
+        table=new_table(slots),
         outlooks=records(Outlook, game.actions),
     )
 

@@ -24,6 +24,9 @@ class Network(NamedTuple):
     scratch: Array  # a layer's outputs, and the factors of the vectors that count
     terms: Array
 
+    def for_another_thread(self) -> "Network":
+        return self._replace(scratch=self.scratch.copy(), terms=self.terms.copy())
+
 
 def new_network(layers: Sequence[Layer], uses_tanh: bool = False) -> Network:
     widths = [len(layers[0][0]), *(len(biases) for _, biases in layers)]
@@ -33,7 +36,7 @@ def new_network(layers: Sequence[Layer], uses_tanh: bool = False) -> Network:
         padded[0, : len(biases)], padded[1:, : len(biases)] = biases, weights
         blocks += np.hsplit(padded, padded.shape[1] // SUM_LANES)
     room = max(widths) + SUM_LANES
-    scratch, terms = np.zeros((2, room), np.float32), np.zeros(room, np.int64)
+    scratch, terms = np.zeros((2, room), np.float32), np.zeros(room, np.int32)
     return Network(_aligned(np.concatenate(blocks)), np.array(widths), uses_tanh, scratch, terms)
 
 
@@ -48,10 +51,7 @@ def _aligned(table: Array) -> Array:
 
 def run_network(network: Network, inputs: Array, threads: int = 1) -> Array:
     outputs = np.empty((len(inputs), network.widths[-1]), np.float32)
-    copies = [
-        network._replace(scratch=network.scratch.copy(), terms=network.terms.copy())
-        for _ in range(threads)
-    ]
+    copies = [network.for_another_thread() for _ in range(threads)]
     share_out(_forward_all, threads, len(inputs), inputs, outputs, own=copies)
     return outputs
 
@@ -68,24 +68,26 @@ def _list_terms(inputs: Array, terms: Array, factors: Array) -> int:
 
 
 @compiled
-def forward(network: Network, inputs: Array, outputs: Array) -> None:
-    units, factors = network.scratch[0], network.scratch[1]
-    start = 0
+def forward(network: Network, terms: Array, factors: Array, outputs: Array) -> None:
+    """On a sparse input: `terms` number the bias as 0 and the inputs from 1, beside `factors`."""
+    units, start = network.scratch[0], 0
     for layer in range(1, len(network.widths)):
-        terms = network.terms[: _list_terms(inputs, network.terms, factors)]
-        for first in range(0, network.widths[layer], SUM_LANES):
+        width = network.widths[layer]
+        for first in range(0, width, SUM_LANES):
             weighted_sum(units[first:], network.table[start:], terms, factors)
-            start += 1 + len(inputs)
-        inputs = units[: network.widths[layer]]
+            start += 1 + network.widths[layer - 1]
         if layer == len(network.widths) - 1:
-            for unit in range(len(outputs)):
-                outputs[unit] = units[unit]
-        elif network.uses_tanh:
-            for unit in range(len(inputs)):
+            break
+        if network.uses_tanh:
+            for unit in range(width):
                 units[unit] = math.tanh(units[unit])
         else:
-            for unit in range(len(inputs)):
+            for unit in range(width):
                 units[unit] = max(units[unit], np.float32(0))
+        factors = network.scratch[1]
+        terms = network.terms[: _list_terms(units[:width], network.terms, factors)]
+    for unit in range(len(outputs)):
+        outputs[unit] = units[unit]
 
 
 @kernel
@@ -93,5 +95,6 @@ def _forward_all(work: Work, inputs: Array, outputs: Array, network: Network) ->
     first, last = next_slice(work, 0)
     while first < last:
         for index in range(first, last):
-            forward(network, inputs[index], outputs[index])
+            count = _list_terms(inputs[index], network.terms, network.scratch[1])
+            forward(network, network.terms[:count], network.scratch[1], outputs[index])
         first, last = next_slice(work, last - first)

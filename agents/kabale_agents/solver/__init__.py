@@ -9,8 +9,9 @@ import numpy as np
 
 from kabale_agents.games import toolkit_of
 from kabale_agents.games.toolkit import Toolkit
+from kabale_agents.puzzle.visited import new_table
 from kabale_agents.solver import dives
-from kabale_agents.solver.lines import winning_actions
+from kabale_agents.solver.lines import play_path, winning_actions
 from kabale_env.engine.state import UNLIMITED
 from kabale_env.jit import Array, dtype_of, records
 from kabale_env.position import Position
@@ -51,7 +52,7 @@ def solve(
     memory = whole_number("memory_mb", memory_mb, 1) << 20
     position = _position(game, deal, options)
     attempt = _Attempt(position.states, toolkit_of(position.game), memory * 3 // 4)
-    attempt.warm_up()  # compiling is not part of the time
+    attempt.warm_up(position.states)  # compiling is not part of the time
 
     began = time.perf_counter()
     is_lost = False
@@ -61,16 +62,6 @@ def solve(
     actions = attempt.actions(position)
     verdict: Verdict = "unwinnable" if is_lost else "unknown" if actions is None else "winnable"
     return Solution(verdict, actions or (), time.perf_counter() - began)
-
-
-def winning_line(position: Position, moves: int) -> tuple[int, ...] | None:
-    """Actions that win, if about `moves` moves find them. The clock plays no part."""
-    position = _position(position, None, {})
-    attempt = _Attempt(position.states, toolkit_of(position.game), DEFAULT_MEMORY_MB << 20)
-    for _ in attempt.slices():
-        if attempt.moves > moves:
-            break
-    return attempt.actions(position)
 
 
 def _slices(attempt: "_Attempt", position: Position, spare_memory: int) -> Iterator[bool]:
@@ -114,11 +105,11 @@ class _Attempt:
         self._largest_table = 1 << (memory // 12).bit_length() - 1
         self._most_nodes = memory // 16 // dtype_of(toolkit.node).itemsize
         self._puzzles = records(toolkit.puzzle)
-        self._table = _new_table(_FIRST_TABLE)
+        self._table = new_table(_FIRST_TABLE)
         self.nodes = records(toolkit.node, min(4096, self._most_nodes))
         self.progress = records(dives.Progress)
         self.status = dives.begin_walk(
-            states, self._puzzles, self.nodes, self.progress, *self._table
+            states, self._puzzles, self.nodes, self.progress, self._table
         )
 
     @property
@@ -130,15 +121,16 @@ class _Attempt:
             return None
         return winning_actions(position, self.nodes, int(self.progress["size"][0]) - 1)
 
-    def warm_up(self) -> None:
+    def warm_up(self, states: Array) -> None:
+        play_path(states, self.nodes[:1].copy(), 0, np.empty(0, np.uint8))
         keys, passes = self._table
-        dives.copy_table(keys[:0], passes[:0], keys, passes, self._limited)
+        dives.copy_table(keys[:0], passes[:0], self._table, self._limited)
         self._run(0)
 
     def _run(self, moves: int) -> None:
         if self.status == dives.UNDECIDED:
             self.status = dives.continue_walk(
-                self._puzzles, self.nodes, self.progress, *self._table, moves
+                self._puzzles, self.nodes, self.progress, self._table, moves
             )
 
     def slices(self) -> Iterator[None]:
@@ -162,12 +154,8 @@ class _Attempt:
 
     def _grow_table(self, slots: int) -> Iterator[None]:
         keys, passes = self._table
-        self._table = _new_table(slots)
+        self._table = new_table(slots)
         for first in range(0, len(keys), _SLICE):
             part = slice(first, first + _SLICE)
-            dives.copy_table(keys[part], passes[part], *self._table, self._limited)
+            dives.copy_table(keys[part], passes[part], self._table, self._limited)
             yield
-
-
-def _new_table(slots: int) -> tuple[Array, Array]:
-    return np.zeros(slots, np.int64), np.zeros(slots, np.int8)

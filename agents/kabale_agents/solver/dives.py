@@ -10,6 +10,7 @@ from typing import Annotated
 
 from kabale_agents.puzzle.nodes import (
     NO_MOVE,
+    NO_NODE,
     Node,
     Puzzle,
     is_solved,
@@ -19,14 +20,12 @@ from kabale_agents.puzzle.nodes import (
     pose,
     take_untried,
 )
-from kabale_agents.puzzle.visited import remember
+from kabale_agents.puzzle.visited import Table, remember
 from kabale_env.engine.cards import ALL_CARDS
 from kabale_env.engine.state import UNLIMITED
 from kabale_env.jit import Array, Int, compiled, kernel
-from kabale_env.jit.instructions import count_of
 
 UNDECIDED, SOLVED, EXHAUSTED, OUT_OF_NODES = range(4)
-NO_NODE = -1
 _LEVELS = 22  # counts of face-down cards
 _FIRST_DIVE = 256
 
@@ -35,24 +34,22 @@ class Progress:
     size: Int  # nodes in use; when solved, the last one is the win
     moves: Int  # made so far
     positions: Int  # in the table
-    most_home: Int  # the most cards that the foundations have held
     level: Int
     first_open: Annotated[Array, ("i4", _LEVELS)]  # a queue of unfinished nodes per level
     last_open: Annotated[Array, ("i4", _LEVELS)]
 
 
 @compiled
-def begin(puzzle: Puzzle, nodes: Array, progress: Progress, keys: Array, passes: Array) -> int:
+def begin(puzzle: Puzzle, nodes: Array, progress: Progress, table: Table) -> int:
     """Prepare a walk from `nodes[0]`, with an empty table."""
     root: Node = nodes[0]
-    root.parent = NO_NODE
     progress.size, progress.moves, progress.positions = 1, 0, 1
-    progress.level, progress.most_home = root.face_down, count_of(root.foundation)
+    progress.level = root.face_down
     for level in range(_LEVELS):
         progress.first_open[level] = NO_NODE
     if is_solved(puzzle, root):
         return SOLVED
-    remember(keys, passes, key_of(puzzle, root), root.passes_left)
+    remember(table, key_of(puzzle, root), root.passes_left)
     list_moves(puzzle, root)
     _keep_open(nodes, progress, 0)
     return UNDECIDED
@@ -86,8 +83,7 @@ def _dive(
     puzzle: Puzzle,
     nodes: Array,
     progress: Progress,
-    keys: Array,
-    passes: Array,
+    table: Table,
     start: int,
     until: int,
 ) -> int:
@@ -107,11 +103,10 @@ def _dive(
         child.parent, child.move = current, move
         make_move(puzzle, child, move)
         progress.moves += 1
-        progress.most_home = max(progress.most_home, count_of(child.foundation))
         if is_solved(puzzle, child):
             progress.size += 1
             return SOLVED
-        if remember(keys, passes, key_of(puzzle, child), child.passes_left):
+        if remember(table, key_of(puzzle, child), child.passes_left):
             list_moves(puzzle, child)
             current = progress.size
             progress.size += 1
@@ -123,9 +118,7 @@ def _dive(
 
 
 @compiled
-def explore(
-    puzzle: Puzzle, nodes: Array, progress: Progress, keys: Array, passes: Array, moves: int
-) -> int:
+def explore(puzzle: Puzzle, nodes: Array, progress: Progress, table: Table, moves: int) -> int:
     """Go on for up to `moves` moves. The table must have room for that many more positions."""
     until, status = progress.moves + moves, UNDECIDED
     while status == UNDECIDED and progress.moves < until:
@@ -134,31 +127,23 @@ def explore(
             return EXHAUSTED
         # Dives grow with the walk, so that the paths they leave take little memory.
         length = _FIRST_DIVE + progress.moves // 2048
-        status = _dive(
-            puzzle, nodes, progress, keys, passes, start, min(until, progress.moves + length)
-        )
+        status = _dive(puzzle, nodes, progress, table, start, min(until, progress.moves + length))
     return status
 
 
 @kernel
-def begin_walk(
-    states: Array, puzzles: Array, nodes: Array, progress: Array, keys: Array, passes: Array
-) -> int:
+def begin_walk(states: Array, puzzles: Array, nodes: Array, progress: Array, table: Table) -> int:
     pose(puzzles[0], nodes[0], states[0], ALL_CARDS)
-    return begin(puzzles[0], nodes, progress[0], keys, passes)
+    return begin(puzzles[0], nodes, progress[0], table)
 
 
 @kernel
-def continue_walk(
-    puzzles: Array, nodes: Array, progress: Array, keys: Array, passes: Array, moves: int
-) -> int:
-    return explore(puzzles[0], nodes, progress[0], keys, passes, moves)
+def continue_walk(puzzles: Array, nodes: Array, progress: Array, table: Table, moves: int) -> int:
+    return explore(puzzles[0], nodes, progress[0], table, moves)
 
 
 @kernel
-def copy_table(
-    old_keys: Array, old_passes: Array, keys: Array, passes: Array, limited: bool
-) -> None:
+def copy_table(old_keys: Array, old_passes: Array, table: Table, limited: bool) -> None:
     for slot in range(len(old_keys)):
         if old_keys[slot]:
-            remember(keys, passes, old_keys[slot], old_passes[slot] if limited else UNLIMITED)
+            remember(table, old_keys[slot], old_passes[slot] if limited else UNLIMITED)

@@ -19,7 +19,7 @@ from kabale_env.jit import Array
 from kabale_env.options import Options
 from kabale_env.support.checks import whole_number
 
-POLICIES = ("moves", "cards", "mlp")
+POLICIES = ("moves", "cards", "mlp", "td")
 OWN = "own"  # the policy of weights for a user's own network, which `about["network"]` describes
 OWN_PREFIX = "network."  # before the names of its arrays
 _DEALS = "training deals"  # the name of their array in a file
@@ -80,7 +80,7 @@ class Weights:
         record: dict[str, Any] = {"env": self.env, "policy": self.policy}
         record |= {"features": FEATURES_VERSION, "lookahead": self.lookahead}
         deals = {} if self.deals is None else {_DEALS: self.deals}
-        save_arrays(path, record | self.about, self.arrays | deals)
+        save_arrays(path, record | self.about, self.arrays | deals, compress=True)
 
 
 def fingerprints(deals: Iterable[Iterable[int]]) -> Array:
@@ -99,7 +99,7 @@ def arrays_of(network: str, layers: list[Layer]) -> dict[str, Array]:
 
 def is_sane(array: Array) -> bool:
     """NaN fails the comparison too."""
-    return array.dtype.kind == "f" and bool((np.abs(array) < _LARGEST_WEIGHT).all())
+    return array.dtype.kind == "f" and bool((np.abs(array) < np.float64(_LARGEST_WEIGHT)).all())
 
 
 def _check_layers(layers: list[Layer], name: str, inputs: int, outputs: int) -> None:
@@ -128,6 +128,7 @@ def _check(weights: Weights, game: Game) -> None:
     size = game.observation_size
     shapes = {
         "moves": {"scorer": (toolkit_of(game).feature_count, 2)},
+        "td": {"value": (toolkit_of(game).value_feature_count, 2)},
         "mlp": {"actor": (size, game.actions), "critic": (size, 1)},
     }
     for name, shape in shapes.get(weights.policy, {}).items():

@@ -18,9 +18,12 @@ FORMAT = 1
 _LARGEST_FILE = 1 << 30  # unpacked
 
 
-def save_arrays(path: Path, record: dict[str, Any], arrays: dict[str, Any]) -> None:
+def save_arrays(
+    path: Path, record: dict[str, Any], arrays: dict[str, Any], compress: bool = False
+) -> None:
+    save = np.savez_compressed if compress else np.savez
     with replacing(path, "wb") as file:
-        np.savez(file, about=json.dumps({"format": FORMAT, **record}), **arrays)
+        save(file, about=json.dumps({"format": FORMAT, **record}), **arrays)
 
 
 def load_arrays(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:

@@ -15,9 +15,9 @@ def benchmark(
     agent: Annotated[
         list[str] | None,
         Option(
-            help="random, greedy, heuristic, ppo, cards, search, llm, a run's folder, module:name, "
-            "file.py:name or sb3:FILE.zip, each with any @key=value,key=value. Repeat it to "
-            "compare agents. [default: the first four]"
+            help="random, greedy, heuristic, ppo, cards, td, search, llm, a run's folder, "
+            "module:name, file.py:name or sb3:FILE.zip, each with any @key=value,key=value. "
+            "Repeat it to compare agents. [default: the first four]"
         ),
     ] = None,
     draw: flags.Draw = None,
@@ -47,6 +47,7 @@ def benchmark(
     ] = None,
     ray: flags.RayAddress = None,
     resume: flags.Resume = False,
+    restart: flags.Restart = False,
 ) -> int:
     """Score agents on the same deals."""
     results = benchmarking.benchmark(
@@ -70,6 +71,7 @@ def benchmark(
         report=report,
         ray=ray,
         resume=resume,
+        restart=restart,
     )
     show(results._parts())
     return 1 if any(result["errors"] for result in results.as_dict()["results"]) else 0

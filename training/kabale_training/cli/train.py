@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from kabale_training import ppo
+from kabale_training import learning
 from kabale_training.cli import flags
 
 
@@ -26,11 +26,11 @@ def train(
     ] = None,
     policy: Annotated[
         str | None,
-        Option(help="moves, cards, mlp, or your own module:Class@key=value. [default: moves]"),
+        Option(help="moves, cards, mlp, td, or your own module:Class@key=value. [default: moves]"),
     ] = None,
     lookahead: Annotated[
         int | None,
-        Option(help="Positions examined after each move. [default: 16]"),
+        Option(help="Positions examined after each move. [default: 16; for td 48]"),
     ] = None,
     deals: flags.DealFile = None,
     device: Annotated[str | None, Option(help="A torch device. [default: cpu]")] = None,
@@ -47,7 +47,7 @@ def train(
         bool, Option("--overwrite", help="Replace the run in the folder.")
     ] = False,
 ) -> None:
-    """Train an agent with PPO."""
+    """Train an agent, by PPO or with --policy td by TD learning."""
     named = {
         "draw": draw,
         "passes": passes,
@@ -77,7 +77,7 @@ def train(
         settings[name] = value
     if seeds is not None and not re.fullmatch(r" *\d+( *, *\d+)* *", seeds):
         raise ValueError(f"--seeds takes whole numbers with commas, such as 0,1,2, not {seeds!r}")
-    ppo.train(
+    learning.train(
         game,
         out,
         options=flags.pairs("--option", option),

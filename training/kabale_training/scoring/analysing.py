@@ -100,6 +100,7 @@ def analyse(
     json: PathLike | None = None,
     ray: str | None = None,
     resume: bool = False,
+    restart: bool = False,
 ) -> Losses:
     """Find where each game was lost, as `kabale analyse` does. The keywords are its flags.
 
@@ -120,7 +121,7 @@ def analyse(
         return replace(episode, notes=[]).to_json().encode() + b"\n"
 
     games = on_disk(map(line_of, read_episodes(episodes) if is_file else episodes), "episodes")  # type: ignore[arg-type]
-    with Run(jobs, ray, resume) as run:
+    with Run(jobs, ray, resume, restart) as run:
         run.on_items(settings, journal_path(output, settings | games.about), games)
         run.finish([_AnalyseWorkload(settings["seconds"], frozenset(names), review)])
         results = list(run.journal.entries(0, "results"))
@@ -147,7 +148,9 @@ class _AnalyseWorkload(Workload):
     review: bool
 
     def parts(self) -> list[CodePart]:
-        return code_parts((Code.ONE_GAME, Code.SOLVER, *[Code.SEARCH] * self.review), self.games)
+        return code_parts(
+            (Code.ONE_GAME, Code.SOLVER, *[Code.AFTERSTATES] * self.review), self.games
+        )
 
     def chunk_size(self, count: int) -> int:
         return min(count // 100 + 1, 10)

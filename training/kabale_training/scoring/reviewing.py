@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from kabale_agents.search.calibration import in_measure
-from kabale_agents.search.values import DEFAULT_BUDGET, MoveValuer, look_is_needed
+from kabale_agents.search.agent import DEFAULT_BUDGET
+from kabale_agents.search.values import MoveValuer, look_is_needed
+from kabale_agents.td.agent import in_measure
 from kabale_env.episodes import Episode
 from kabale_env.position import Position
 from kabale_training.scoring.losses import kind_of_move
@@ -76,7 +77,7 @@ def decisions(episode: Episode, positions: Sequence[Position]) -> Iterator[tuple
 
 
 def _mistake(position: Position, action: int) -> dict[str, Any] | None:
-    """A quick look picks the best other move. Fresh samples then judge it, so noise cannot."""
+    """A quick look picks the best other move, and a deeper one then measures the cost."""
     valuer = valuer_for(position)
     least = _LEAST_COST[valuer.pays_by_card]
     if not (others := [move for move in valuer.offered(position) if move != action]):

@@ -9,7 +9,6 @@ from kabale_agents.puzzle import nodes as shared
 from kabale_agents.puzzle.nodes import NO_MOVE, leave_pile, pose_shared
 from kabale_agents.puzzle.ordering import deepest, last_in_stock
 from kabale_agents.puzzle.stock import cards_at, leave_stock, places_in_reach, waste_key
-from kabale_agents.puzzle.visited import mix
 from kabale_env.engine.cards import (
     ALL_CARDS,
     ALL_RANKS,
@@ -23,8 +22,8 @@ from kabale_env.engine.cards import (
     suit_of,
     without_lowest,
 )
-from kabale_env.games.kabale.rules import Kabale, base_cards, fitting_rows
-from kabale_env.jit import Array, Int, compiled, implements
+from kabale_env.games.kabale.rules import HAND, Kabale, base_cards, fitting_rows
+from kabale_env.jit import Array, Int, compiled, implements, inlined
 from kabale_env.jit.instructions import count_of, highest_of, lowest_of
 
 ROW_ORDERS = np.array(list(permutations(range(SUITS))), np.int8)
@@ -32,6 +31,9 @@ ROW_ORDERS = np.array(list(permutations(range(SUITS))), np.int8)
 
 class KabalePuzzle(shared.Puzzle):
     openers: CardSet
+    # Room for `orders.clear_stock`: each step's rows, stock and untried places, and the keys met.
+    path: Annotated[Array, ("i8", (HAND + 1, 3))]
+    met: Annotated[Array, ("i8", 256)]
 
 
 class KabaleNode(shared.Node):
@@ -42,6 +44,17 @@ class KabaleNode(shared.Node):
 @compiled
 def open_rows(puzzle: KabalePuzzle, node: KabaleNode) -> int:
     return count_of(node.foundation & puzzle.openers)
+
+
+@inlined
+def fitting_in_order(puzzle: KabalePuzzle, rows: CardSet, order: Array) -> CardSet:
+    """The cards that the rows take next, if they are opened in this order of the suits."""
+    cards, ranks_above = 0, ALL_RANKS
+    for row in range(SUITS):
+        in_row = in_suit(ranks_above, order[row])
+        cards |= in_row if rows & puzzle.openers & in_row else in_row & puzzle.openers
+        ranks_above = ranks_in(rows, order[row])
+    return cards & ~rows
 
 
 @compiled
@@ -55,13 +68,7 @@ def best_case(puzzle: KabalePuzzle, node: KabaleNode, order: Array) -> CardSet:
     places = places_in_reach(puzzle, node)
     free = cards_at(puzzle, places)
     while True:
-        playable, ranks_above = 0, ALL_RANKS
-        for row in range(SUITS):
-            suit = order[row]
-            in_row = in_suit(ranks_above, suit)
-            playable |= in_row if rows & puzzle.openers & in_row else in_row & puzzle.openers
-            ranks_above = ranks_in(rows, suit)
-        playable &= (heads | free) & ~rows
+        playable = fitting_in_order(puzzle, rows, order) & (heads | free)
         if playable == 0:
             return rows
         rows |= playable
@@ -98,6 +105,7 @@ def _drop_lost_orders(puzzle: KabalePuzzle, node: KabaleNode) -> None:
 def pose(puzzle: KabalePuzzle, node: KabaleNode, state: Kabale, known: CardSet) -> None:
     pose_shared(puzzle, node, state, known)
     puzzle.openers = base_cards(state.base_rank)
+    puzzle.committing = puzzle.openers if open_rows(puzzle, node) < SUITS - 1 else 0
     for row in range(SUITS):
         node.row_suit[row] = state.row_suit[row]
     node.orders = (1 << len(ROW_ORDERS)) - 1
@@ -151,6 +159,6 @@ def key_of(puzzle: KabalePuzzle, node: KabaleNode) -> int:
     return int((((order << 6) | waste_key(puzzle, node)) << CARDS) | node.foundation)
 
 
-@implements(shared.essence_of, Kabale)
-def essence_of(state: Kabale) -> int:
-    return mix(mix(state.foundation, state.row_suit[1]), state.row_suit[2])
+@implements(shared.normalise, KabalePuzzle)
+def normalise(puzzle: KabalePuzzle, node: KabaleNode) -> None:
+    """No move of Kabale can be undone."""

@@ -16,7 +16,6 @@ from kabale_agents.puzzle import nodes as shared
 from kabale_agents.puzzle.nodes import NO_MOVE, ONTO_COLUMN, Index, Small, leave_pile, pose_shared
 from kabale_agents.puzzle.ordering import deepest, last_in_stock
 from kabale_agents.puzzle.stock import cards_at, leave_stock, places_in_reach, waste_key
-from kabale_agents.puzzle.visited import mix
 from kabale_env.engine.cards import (
     ACES,
     CARDS,
@@ -201,15 +200,21 @@ def move_card(puzzle: KlondikePuzzle, node: KlondikeNode, move: int) -> None:
         node.empty_columns -= holds(KINGS, card)
 
 
-@implements(shared.make_move, KlondikePuzzle, inline=False)
-def make_move(puzzle: KlondikePuzzle, node: KlondikeNode, move: int) -> None:
-    can_be_undone = holds(node.loose | node.foundation, move % ONTO_COLUMN)
-    move_card(puzzle, node, move)
-    while not can_be_undone and node.loose & next_for(node.foundation):
+@implements(shared.normalise, KlondikePuzzle)
+def normalise(puzzle: KlondikePuzzle, node: KlondikeNode) -> None:
+    while node.loose & next_for(node.foundation):
         ready = node.loose & next_for(node.foundation) & uncovered(node)
         if ready == 0:
             break
         _loose_to_foundation(node, ready & -ready)
+
+
+@implements(shared.make_move, KlondikePuzzle, inline=False)
+def make_move(puzzle: KlondikePuzzle, node: KlondikeNode, move: int) -> None:
+    can_be_undone = holds(node.loose | node.foundation, move % ONTO_COLUMN)
+    move_card(puzzle, node, move)
+    if not can_be_undone:
+        shared.normalise(puzzle, node)
 
 
 @implements(shared.is_solved, KlondikePuzzle)
@@ -226,11 +231,3 @@ def key_of(puzzle: KlondikePuzzle, node: KlondikeNode) -> int:
     key = (key << 16) | node.columns_key
     key = (key << 24) | node.stock
     return (key << 5) | waste_key(puzzle, node)
-
-
-@implements(shared.essence_of, Klondike)
-def essence_of(state: Klondike) -> int:
-    digest = count_of(state.tops)
-    for column in range(COLUMNS):
-        digest = mix(digest, state.pile_face_down[column])
-    return digest

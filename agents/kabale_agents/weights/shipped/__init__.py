@@ -35,7 +35,7 @@ def shipped_weights(agent: str, game: Game, options: Options) -> Weights:
     if distances:
         return load_weights(min(sorted(distances), key=distances.__getitem__), game)
     rules = f"{game.name} --draw {draw}" + (f" --passes {passes}" if passes else "")
-    policy = " --policy cards" if agent == "cards" else ""
+    policy = "" if agent == "ppo" else f" --policy {agent}"
     raise NoWeightsError(
         f"no {agent} weights are shipped for {rules}; train some, and give the folder to --agent: "
         f"kabale train {rules}{policy} --minutes 5 --out runs/mine"

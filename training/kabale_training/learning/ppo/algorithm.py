@@ -1,16 +1,18 @@
 """PPO with masked actions, for any module `network(observations, masks) -> logits, values`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from kabale_agents.cards.network import NEVER
+from kabale_agents.weights import Weights
 from kabale_env.jit import Array
-from kabale_training.ppo.games import TrainingGames
-from kabale_training.ppo.settings import Settings
-from kabale_training.ppo.soap import Soap
+from kabale_training.learning.ppo.games import TrainingGames
+from kabale_training.learning.ppo.networks import weights_of
+from kabale_training.learning.ppo.soap import Soap
+from kabale_training.learning.settings import Settings
 
 _CLIP_RANGE = 0.2
 _LARGEST_GRADIENT = 0.5
@@ -33,7 +35,8 @@ class Ppo:
     def __init__(
         self, network: nn.Module, games: TrainingGames, settings: Settings, seed: int
     ) -> None:
-        self.network, self._games, self._settings = network, games, settings
+        # In train mode, dropout and batch norm would change the chances before any step was taken.
+        self.network, self._games, self._settings = network.eval(), games, settings
         self._parameters = list(network.parameters())
         self._device, self._random = self._parameters[0].device, np.random.default_rng(seed)
         self.optimizer: torch.optim.Optimizer = (
@@ -42,6 +45,18 @@ class Ppo:
             else torch.optim.Adam(self._parameters, settings.learning_rate, eps=1e-5, fused=True)
         )
 
+    def learn(self, remaining: float) -> tuple[int, dict[str, float]]:
+        threads = torch.get_num_threads()
+        # While the features have the cores, torch's idle threads would spin on them.
+        torch.set_num_threads(1 if self._settings.policy == "moves" else threads)
+        steps, win_rate = self.rollout(remaining)
+        torch.set_num_threads(threads)
+        losses = {f"train/{name}": loss for name, loss in self.update(steps, remaining).items()}
+        return len(steps.returns), {"rollout/success_rate": win_rate} | losses
+
+    def weights(self, about: dict[str, Any]) -> Weights:
+        return weights_of(self.network, self._settings, about)
+
     def rollout(self, remaining: float) -> tuple[Steps, float]:
         """Play on, and return the steps and the win rate of the games that ended.
 
@@ -49,7 +64,6 @@ class Ppo:
         """
         settings, games = self._settings, self._games
         games.turn_up_reward = settings.turn_up_reward * remaining
-        self.network.eval()
         played = []
         for _ in range(settings.rollout_steps):
             view = games.view()
@@ -100,7 +114,6 @@ class Ppo:
         """Learn from a rollout, and return the mean losses. `remaining` is as for `rollout`."""
         settings, logged = self._settings, []
         self.optimizer.param_groups[0]["lr"] = settings.learning_rate * remaining
-        self.network.train()
         for _ in range(settings.epochs):
             order = self._tensor(self._random.permutation(len(steps.returns)))
             for chosen in order.split(settings.batch_size):
@@ -111,7 +124,18 @@ class Ppo:
                 nn.utils.clip_grad_norm_(self._parameters, _LARGEST_GRADIENT)
                 self.optimizer.step()
                 logged.append(figures)
+        self._update_running_statistics(steps)
         return dict(zip(_LOGGED, torch.stack(logged).mean(dim=0).tolist(), strict=True))
+
+    @torch.no_grad()
+    def _update_running_statistics(self, steps: Steps) -> None:
+        """Of batch norm: between two updates, so that they hold for a rollout and its update."""
+        layers = [m for m in self.network.modules() if getattr(m, "track_running_stats", False)]
+        if layers:
+            for layer in layers:
+                layer.train()
+            self.network(steps.observations.float(), steps.masks)
+            self.network.eval()
 
     def _loss(self, batch: Steps, entropy_weight: float) -> tuple[Tensor, Tensor]:
         """The loss, and the figures that `_LOGGED` names."""

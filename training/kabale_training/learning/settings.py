@@ -43,6 +43,24 @@ _FOR_MLP = {
     "entropy_weight": 0.01,
     "turn_up_reward": 0.5,
 }
+_FOR_TD = {
+    "hidden": (48, 48, 48),
+    "lookahead": 48,
+    "rollout_steps": 8,
+    "batch_size": 1024,
+    "value_lambda": 0.5,
+    "learning_rate": 2e-3,
+}
+_OF_PPO_ALONE = {
+    "device",
+    "optimizer",
+    "gamma",
+    "gae_lambda",
+    "value_weight",
+    "idle_cost",
+    "entropy_weight",
+    "turn_up_reward",
+}
 
 
 def _policy(text: Any) -> Any:
@@ -114,6 +132,8 @@ class Settings(Schema):
         self.draw, self.passes = rules.pop("draw", 3), rules.pop("passes", None)
         task = find_task(self.game)
         self.game, self.options = (task or find_game(self.game)).name, rules
+        if self.policy == "td":
+            self._check_td()
         self.training_options()
         defaults = self._defaults()
         for name, value in defaults.items():
@@ -129,6 +149,15 @@ class Settings(Schema):
             self.steps, self.minutes = (BUDGET, None) if task else (None, DEFAULT_MINUTES)
         return self
 
+    def _check_td(self) -> None:
+        if unused := sorted(self.model_fields_set & _OF_PPO_ALONE):
+            raise ValueError(f"{unused[0]} is a setting of PPO, and not of the policy td")
+        if (task := find_task(self.game)) and not task.help:
+            raise ValueError(f"{task.name} allows no help, but td makes direct moves")
+        for name, value in self.options.items():
+            if name != "reward" or value not in ("win", *find_game(self.game).stakes):
+                raise ValueError(f"td learns from wins or from money, and takes no {name}={value}")
+
     @property
     def has_own_network(self) -> bool:
         return self.policy not in POLICIES
@@ -137,7 +166,7 @@ class Settings(Schema):
         """Those that differ from the fields' own."""
         if self.policy == "moves":
             return {**_FOR_MOVES, **(_UNDER_A_PASS_LIMIT if self.passes else {})}
-        return {"cards": _FOR_CARDS, "mlp": _FOR_MLP}.get(self.policy, _FOR_OWN)
+        return {"cards": _FOR_CARDS, "mlp": _FOR_MLP, "td": _FOR_TD}.get(self.policy, _FOR_OWN)
 
     def scored_options(self) -> Options:
         """Of the game that validation plays."""
@@ -147,7 +176,7 @@ class Settings(Schema):
     def training_options(self) -> Options:
         """Direct moves, pruning and a reward for the win, wherever `options` do not say."""
         scored = self.scored_options()
-        given = thinking_options(scored).as_dict() | {"reward": "win"}
+        given = thinking_options(scored, prune=self.policy != "td").as_dict() | {"reward": "win"}
         if not scored.memory:  # direct moves would show the hand
             given["stock"] = "turn"
         if (task := find_task(self.game)) and not task.help:
@@ -167,13 +196,15 @@ class Settings(Schema):
         return self.validations or min(max(affordable, 2), 10)
 
     def given(self) -> dict[str, Any]:
-        return self.model_dump(exclude_none=True)
+        return self.model_dump(
+            exclude_none=True, exclude=_OF_PPO_ALONE if self.policy == "td" else None
+        )
 
     def command(self, out: Path) -> str:
         """The command with every setting spelt out, so that no later default can change it."""
         values = self.given()
         words = ["kabale", "train", values.pop("game")]
-        if self.policy != "moves":
+        if self.policy not in ("moves", "td"):
             del values["lookahead"]
         for name in (*_FLAGS, "threads"):
             words += [f"--{name}", str(values.pop(name))] if name in values else []

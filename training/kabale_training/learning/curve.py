@@ -6,7 +6,7 @@ from pathlib import Path
 from kabale_env.support.extras import needs_extra
 from kabale_env.support.files import replacing
 from kabale_training.intervals import wilson_interval
-from kabale_training.ppo.run_folder import Validation
+from kabale_training.learning.run_folder import Validation
 
 with needs_extra("train"):
     from matplotlib.figure import Figure

@@ -1,4 +1,4 @@
-"""A run's loop: rollouts and updates, with validation and checkpoints between them."""
+"""A run's loop, for any algorithm: updates, with validation and checkpoints between them."""
 
 import contextlib
 import dataclasses
@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from torch.utils.tensorboard.writer import SummaryWriter
 
-from kabale_agents.cards.agent import checked_device
 from kabale_agents.cards.own import OwnNetwork
 from kabale_agents.core.playing import agent_seed, play_batch
 from kabale_agents.loading.trained import trained_agent
@@ -25,17 +24,14 @@ from kabale_env.options import rules_in_words
 from kabale_env.support.failures import users_code
 from kabale_env.support.notices import notice
 from kabale_training.chunks.generators import seed_generators
-from kabale_training.ppo.algorithm import Ppo
-from kabale_training.ppo.curve import draw_curve
-from kabale_training.ppo.games import TrainingGames
-from kabale_training.ppo.networks import (
-    network_for,
-    restore_training_state,
-    training_state,
-    weights_of,
-)
-from kabale_training.ppo.run_folder import RunFolder, Validation
-from kabale_training.ppo.settings import Settings
+from kabale_training.learning.curve import draw_curve
+from kabale_training.learning.learner import Learner, restore_training_state, training_state
+from kabale_training.learning.ppo.algorithm import Ppo
+from kabale_training.learning.ppo.games import TrainingGames
+from kabale_training.learning.ppo.networks import network_for
+from kabale_training.learning.run_folder import RunFolder, Validation
+from kabale_training.learning.settings import Settings
+from kabale_training.learning.td import Td
 
 _CHECKPOINT_SECONDS = 5.0
 
@@ -59,9 +55,9 @@ class Trainer:
                 self.steps, self.seconds = int(record["steps"]), float(record["seconds"])
                 self.history = [Validation(*point) for point in record["history"]]
                 self.command = str(record["command"]).removesuffix(" --resume") + " --resume"
-            self._ppo = self._new_ppo()
+            self._learner = self._new_learner()
             if record:
-                restore_training_state(self._ppo.network, self._ppo.optimizer, arrays)
+                restore_training_state(self._learner.network, self._learner.optimizer, arrays)
                 for change in own.changes_since(record["network"]) if own else ():
                     notice(change)
         except (KeyError, TypeError, RuntimeError) as error:
@@ -70,17 +66,18 @@ class Trainer:
             cause = str(error).splitlines()[0]
             raise ValueError(f"{folder.checkpoint} does not fit the run: {cause}") from None
 
-    def _new_ppo(self) -> Ppo:
+    def _new_learner(self) -> Learner:
         settings, game = self.settings, self._game
         deals = deal_choices(read_deals(self.folder.deals, game.name) if settings.deals else None)
         self._fingerprints = fingerprints(deals) if settings.deals else None
         # Each run, and each resumption, plays deals of its own.
         seed = agent_seed(settings.seed) * 2**32 + agent_seed(settings.seed + self.steps)
+        seed_generators(seed)
+        if settings.policy == "td":
+            return Td(settings, seed, deals, self._threads)
         games = TrainingGames(game, settings.training_options(), settings.envs, seed, deals)
         games.idle_cost = settings.idle_cost
-        seed_generators(seed)
-        network = network_for(settings, self._own, self._threads)
-        return Ppo(network.to(checked_device(settings.device)), games, settings, seed)
+        return Ppo(network_for(settings, self._own, self._threads), games, settings, seed)
 
     def _share(self, steps: int, seconds: float) -> float:
         if self.settings.steps is not None:
@@ -109,7 +106,6 @@ class Trainer:
             while self.done < 1 or self.history[-1].steps < self.steps:
                 if self.done < 1:
                     figures = self._learn()
-                    self.steps += self.settings.envs * self.settings.rollout_steps
                     self.seconds = time.perf_counter() - started
                     self._log(figures | {"time/fps": self.steps / self.seconds})
                 if self._validation_is_due():
@@ -126,20 +122,16 @@ class Trainer:
 
     def _learn(self) -> dict[str, float]:
         """One rollout and its update. Weights that ran away never reach a file."""
-        remaining, network = 1 - self.done, self._ppo.network
+        remaining, network = 1 - self.done, self._learner.network
         with self._blaming_own_network():
-            # While the features have the cores, torch's idle threads would spin on them.
-            torch.set_num_threads(1 if self.settings.policy == "moves" else self._threads)
-            steps, win_rate = self._ppo.rollout(remaining)
-            torch.set_num_threads(self._threads)
-            losses = self._ppo.update(steps, remaining)
+            steps, figures = self._learner.learn(remaining)
         if not all(is_sane(p.numpy(force=True)) for p in network.parameters() if p.requires_grad):
             raise ValueError(
                 f"training diverged after {self.steps:,} steps: the weights became huge or NaN; "
                 f"try a learning_rate below {self.settings.learning_rate:g}"
             )
-        losses["learning_rate"] = self.settings.learning_rate * remaining
-        return {"rollout/success_rate": win_rate} | {f"train/{k}": v for k, v in losses.items()}
+        self.steps += steps
+        return figures | {"train/learning_rate": self.settings.learning_rate * remaining}
 
     def _blaming_own_network(self) -> contextlib.AbstractContextManager[None]:
         return users_code(f"train {self._own.name}") if self._own else contextlib.nullcontext()
@@ -179,8 +171,7 @@ class Trainer:
             "seconds": round(self.seconds, 1),
         }
         about |= {"network": self._record} if self._record else {}
-        weights = weights_of(self._ppo.network, self.settings, about)
-        return dataclasses.replace(weights, deals=self._fingerprints)
+        return dataclasses.replace(self._learner.weights(about), deals=self._fingerprints)
 
     def _score(self, weights: Weights) -> Validation:
         game, options = self._game, self.settings.scored_options()
@@ -198,7 +189,7 @@ class Trainer:
     def _save_checkpoint(self) -> None:
         record = {name: getattr(self, name) for name in ("steps", "seconds", "history", "command")}
         record |= {"network": self._record} if self._record else {}
-        state = training_state(self._ppo.network, self._ppo.optimizer)
+        state = training_state(self._learner.network, self._learner.optimizer)
         self._save("checkpoint", lambda: save_arrays(self.folder.checkpoint, record, state))
 
     def _save(self, name: str, write: Callable[[], None]) -> None:

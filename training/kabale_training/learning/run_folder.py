@@ -15,8 +15,8 @@ from kabale_env.deals.reading import read_deals
 from kabale_env.deals.writing import write_deals
 from kabale_env.games import find_game
 from kabale_env.support.files import replacing, write_text
-from kabale_training.ppo.settings import Settings
-from kabale_training.ppo.settings_file import FORMAT, as_toml, read_settings
+from kabale_training.learning.settings import Settings
+from kabale_training.learning.settings_file import FORMAT, as_toml, read_settings
 
 _PACKAGES = ("kabale", "gymnasium", "numba", "numpy", "torch")
 _MAY_CHANGE_ON_RESUME = ("minutes", "steps", "device", "threads")
@@ -85,8 +85,8 @@ class RunFolder:
         if not self.settings.exists():
             raise ValueError(f"{self.path} holds no run to resume")
         saved, changes = read_settings(self.settings), dict(given)
-        # Runs of version 0.2 had no such settings.
-        saved = {"optimizer": "adam", "value_lambda": saved.get("gae_lambda")} | saved
+        if "value_lambda" not in saved:  # a run of version 0.2, which also had no other optimizer
+            saved = {"optimizer": "adam", "value_lambda": saved.get("gae_lambda")} | saved
         before = checked_settings({"game": given["game"]} | saved, self.settings)
         if before.has_own_network:
             changes["policy"] = self._same_network(before.policy, changes.get("policy"))

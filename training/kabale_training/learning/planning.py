@@ -1,8 +1,9 @@
 """From the flags to the runs that they ask for, each checked and given its folder."""
 
+import contextlib
 import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,15 +12,19 @@ from kabale_agents.cards.own import OwnNetwork
 from kabale_agents.loading.names import split_name
 from kabale_agents.loading.trained import own_network
 from kabale_agents.weights.runs import seed_folders
+from kabale_env.deals.reading import read_deals
+from kabale_env.deals.streams import deal_choices
 from kabale_env.jit.threads import available_cores
 from kabale_env.support.checks import whole_number
 from kabale_env.support.failures import users_code
+from kabale_env.support.files import check_unread
+from kabale_env.support.locks import locked
 from kabale_env.support.notices import notice
 from kabale_training.chunks.generators import generators_kept
-from kabale_training.ppo.networks import try_out
-from kabale_training.ppo.run_folder import RunFolder, checked_settings, overridden
-from kabale_training.ppo.settings import Settings
-from kabale_training.ppo.settings_file import read_settings
+from kabale_training.learning.ppo.trial import try_out
+from kabale_training.learning.run_folder import RunFolder, checked_settings, overridden
+from kabale_training.learning.settings import Settings
+from kabale_training.learning.settings_file import read_settings
 
 _MOST_USEFUL_THREADS = 4
 
@@ -39,15 +44,16 @@ class Plan(NamedTuple):
         return None if self.network is None else own_network(self.network, keys, self.home)
 
 
-def plan_runs(
+@contextlib.contextmanager
+def planned_runs(
     flags: dict[str, Any],
     out: Path,
     config: Path | None,
     resume: bool,
     overwrite: bool,
     seeds: Sequence[int] | None,
-) -> list[Plan]:
-    """Nothing is written until every check has passed."""
+) -> Iterator[list[Plan]]:
+    """Nothing is written until every check has passed, and the folders are locked."""
     if resume and overwrite:
         raise ValueError("give --resume or --overwrite, not both")
     network = None
@@ -70,11 +76,19 @@ def plan_runs(
         plans.append(Plan(settings, threads, folder, command, network, Path.cwd()))
 
     record = _check_network(plans[0])
-    for plan in plans:
-        if not resume:
+    if not resume:
+        copies = (path for plan in plans for path in (plan.folder.settings, plan.folder.deals))
+        check_unread(copies, [config, Path(plans[0].settings.deals or "")])
+        if plans[0].settings.deals:  # a bad deal is found now, and leaves no folder behind
+            deal_choices(read_deals(plans[0].settings.deals, plans[0].settings.game))
+    with contextlib.ExitStack() as locks:
+        for path in dict.fromkeys([out, *(plan.folder.path for plan in plans)]):
+            locks.enter_context(locked(path / ".lock.tmp", path))
+        _folders(out, seeds, resume, overwrite)  # another run may have come and gone meanwhile
+        for plan in () if resume else plans:
             plan.folder.create(plan.settings, record)
-    _tell_surprises(plans[0].settings)
-    return plans
+        _tell_surprises(plans[0].settings)
+        yield plans
 
 
 def _class_and_name(policy: Any) -> tuple[Any, str]:
@@ -117,17 +131,19 @@ def _folders(
 
 def _check_network(plan: Plan) -> dict[str, Any] | None:
     """Returns the record of a user's own."""
-    device = checked_device(plan.settings.device)
+    checked_device(plan.settings.device)
     if plan.network is None:
         return None
     with generators_kept(), users_code(f"train {split_name(plan.settings.policy)[0]}"):
         own = plan.own_network()
         assert own
-        try_out(own, plan.settings, device)
+        try_out(own, plan.settings)
         return own.record()
 
 
 def _tell_surprises(settings: Settings) -> None:
+    if settings.policy == "td":
+        return
     per_update = settings.envs * settings.rollout_steps
     if settings.steps and (more := -settings.steps % per_update):
         notice(

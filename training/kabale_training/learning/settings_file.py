@@ -8,7 +8,7 @@ from typing import Any
 
 from kabale_env.deals.lines import is_title, report_title
 from kabale_env.support.files import numbered_lines, user_path
-from kabale_training.ppo.settings import Settings
+from kabale_training.learning.settings import Settings
 
 FORMAT = 1
 _NAMES = "|".join(name.replace("_", "[-_ ]") for name in Settings.model_fields)

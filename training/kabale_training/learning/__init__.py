@@ -1,4 +1,4 @@
-"""Training with PPO."""
+"""`train`: the settings, folder and loop of a run, and the algorithms that it can run."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -30,8 +30,8 @@ def train(
     then the KeyboardInterrupt is raised.
     """
     with needs_extra("train"):
-        from kabale_training.ppo.planning import plan_runs
-        from kabale_training.ppo.running import run_here, run_on_workers
+        from kabale_training.learning.planning import planned_runs
+        from kabale_training.learning.running import run_here, run_on_workers
 
     given = {"game": game, "options": options and dict(options), **settings}
     if given.get("deals") is not None:
@@ -39,10 +39,10 @@ def train(
     given = {name: value for name, value in given.items() if value is not None}
     folder = RunPath(user_path(out))
     config_file = user_path(config) if config else None
-    plans = plan_runs(given, user_path(out), config_file, resume, overwrite, seeds)
-    if ray or plans[0].folder.path != folder:
-        run_on_workers(plans, user_path(out), ray)
-    else:
-        run_here(plans[0])
+    with planned_runs(given, user_path(out), config_file, resume, overwrite, seeds) as plans:
+        if ray or plans[0].folder.path != folder:
+            run_on_workers(plans, user_path(out), ray)
+        else:
+            run_here(plans[0])
     folder.policy = plans[0].network
     return folder

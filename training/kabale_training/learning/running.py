@@ -9,6 +9,7 @@ import socket
 import sys
 import threading
 from collections.abc import Generator, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import cloudpickle
@@ -27,10 +28,10 @@ from kabale_training.chunks.items import Items
 from kabale_training.chunks.running import Run
 from kabale_training.chunks.workload import Result, Workload
 from kabale_training.intervals import wilson_interval
-from kabale_training.ppo.planning import Plan
-from kabale_training.ppo.run_folder import RunFolder, Validation
-from kabale_training.ppo.settings import Settings, pairs_in_words
-from kabale_training.ppo.trainer import Trainer
+from kabale_training.learning.planning import Plan
+from kabale_training.learning.run_folder import RunFolder, Validation
+from kabale_training.learning.settings import Settings, pairs_in_words
+from kabale_training.learning.trainer import Trainer
 from kabale_training.progress import new_progress
 
 
@@ -58,9 +59,11 @@ def run_here(plan: Plan) -> None:
 
 def run_on_workers(plans: list[Plan], out: Path, ray: str | None) -> None:
     """A run is one chunk. A worker that is stopped or lost leaves its last checkpoint."""
-    with Run(None if ray else max(available_cores() // plans[0].threads, 1), ray) as run:
+    with Run(
+        None if ray else max(available_cores() // plans[0].threads, 1), ray, restart=True
+    ) as run:
         run.on_items({}, out / ".training.tmp", _as_items(plans))
-        run.finish([_TrainWorkload()])
+        run.finish([_TrainWorkload(plans[0].threads, plans[0].settings.device)])
         for plan, result in zip(plans, run.journal.results(0), strict=True):
             print(f"seed {plan.settings.seed}:", "; ".join(result["summary"]))
     _tell_how_to_score(plans[0].settings, out)
@@ -74,7 +77,10 @@ def _as_items(plans: list[Plan]) -> Items:
     return Items(len(plans), {}, lambda numbers: [pickled[number] for number in numbers])
 
 
+@dataclass
 class _TrainWorkload(Workload):
+    cores: int
+    device: str
     needs_isolation = True
 
     def work(self, items: list[bytes]) -> Result:

@@ -1,0 +1,46 @@
+"""Expectimax on the value that `td` has learnt, deepened while the best lines stay close."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from kabale_agents.core.traits import SEARCH
+from kabale_agents.search.expectimax import Expectimax
+from kabale_agents.td.agent import TdAgent
+from kabale_agents.weights import Weights
+from kabale_agents.weights.shipped import borrowed, shipped_weights
+from kabale_env.games import find_game
+from kabale_env.jit import Array
+from kabale_env.options import Options
+from kabale_env.support.checks import whole_number
+
+DEFAULT_BUDGET = 200_000
+
+
+class SearchAgent(TdAgent):
+    """`budget` is the positions that a decision may examine, and `weights` a run of `td`."""
+
+    traits = TdAgent.traits.plus(uses=(SEARCH,), batch_size=25)
+
+    def __init__(
+        self,
+        game: str,
+        options: Mapping[str, Any],
+        budget: int = DEFAULT_BUDGET,
+        weights: Weights | None = None,
+    ) -> None:
+        self.budget = whole_number("the search budget", budget, 1, 10**15)
+        rules = Options.checked(find_game(game), options)
+        weights = weights or shipped_weights("td", find_game(game), rules)
+        if weights.policy != "td":
+            raise ValueError("search needs the weights of a run of kabale train --policy td")
+        if bool(weights.trained_options().passes) != bool(rules.passes):
+            raise ValueError(
+                "search needs weights that learnt under a pass limit just if it has one"
+            )
+        super().__init__(game, options, weights)
+        self.traits = self.traits.plus(uses=borrowed(weights, rules), digest=weights.digest())
+        self.expectimax = Expectimax(self.spaces[0])
+
+    def _rank(self, games: Array) -> None:
+        for game in games:
+            self._lines[game] = self.expectimax.ranked(self._states[game : game + 1], self.budget)

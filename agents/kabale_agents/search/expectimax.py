@@ -1,0 +1,129 @@
+"""A line's value is the mean, over the cards that it may turn up, of the best line after each."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kabale_agents.td.afterstates import Line, Workspace, rank
+from kabale_agents.td.agent import MOST_LINES
+from kabale_env.engine.cards import ALL_CARDS, CARDS, NO_CARD, holds, only
+from kabale_env.engine.state import State, play
+from kabale_env.jit import Array, compiled, kernel, records
+from kabale_env.jit.instructions import count_of
+
+_CLOSE = (0.15, 0.025, 0.012)  # by the depth of the values so far; the last holds from there on
+_DECIDED = 0.002  # so near to 0 or 1, no choice matters
+_SHALLOWER_WEIGHT = 0.2  # the values of two depths err in different ways, so their mix errs less
+_REPLIES = 2  # lines that are followed after each card, if they are close
+_CLOSE_REPLY = 0.05
+
+
+def margin(best: float, width: float) -> float:
+    """How far below the best a value is still close. The network errs most near a half."""
+    return float(2 * width * np.sqrt(best * (1 - best)))
+
+
+def unseen_cards(state: Array) -> int:
+    return CARDS - int(state["seen"][0]).bit_count()
+
+
+@compiled
+def _put(state: State, card: int, pile: int, height: int, stock_place: int) -> None:
+    state.pile_of[card], state.height_of[card], state.stock_place[card] = pile, height, stock_place
+    if pile:
+        state.piles[pile - 1, height - 1] = card
+        state.stock_cards &= ~only(card)
+    else:
+        state.stock[stock_place - 1] = card
+        state.stock_cards |= only(card)
+
+
+@compiled
+def _rotate_unseen(state: State) -> None:
+    """Move each unseen card to the place of the next, in the random order of `state.deal`."""
+    first = NO_CARD
+    for card in state.deal:
+        if card == NO_CARD or holds(state.seen, card):
+            continue
+        if first == NO_CARD:
+            first = card
+            continue
+        place = state.pile_of[card], state.height_of[card], state.stock_place[card]
+        _put(state, card, state.pile_of[first], state.height_of[first], state.stock_place[first])
+        _put(state, first, *place)
+
+
+@kernel
+def play_on_each_card(states: Array, actions: Array, outcomes: Array) -> int:
+    """Play the actions once for each unseen card, which lies in each unseen place just once.
+
+    That gives the exact chances of one card, and an even sample of a packet of three. Returns the
+    number of outcomes, which is 1 if the actions show no new card.
+    """
+    count = max(count_of(ALL_CARDS & ~states[0].seen), 1)
+    outcomes[0] = states[0]
+    for index in range(1, count):
+        outcomes[index] = outcomes[index - 1]
+        _rotate_unseen(outcomes[index])
+    for outcome in outcomes[:count]:
+        for action in actions:
+            play(outcome, int(np.int64(action)))
+    return count if outcomes[0].seen != states[0].seen else 1
+
+
+class Expectimax(NamedTuple):
+    """Each state is an array of one, whose `deal` has the unseen cards in a random order."""
+
+    space: Workspace
+
+    def lines_from(self, states: Array, count: int) -> Array:
+        """The best lines from each state: `(states, count)`."""
+        lines = records(Line, len(states) * count).reshape(-1, count)
+        rank([self.space], np.arange(len(states)), states, lines)
+        return lines
+
+    def ranked(self, state: Array, budget: int) -> Array:
+        """The lines, best first. Each round takes those that are close one card further.
+
+        Only values of one depth are compared, since deeper ones run higher. A round takes as many
+        lines as the budget is likely to pay for, and the others drop out.
+        """
+        work = self.space.work
+        work[0] = 0
+        lines: Array = self.lines_from(state, MOST_LINES)[0]
+        unseen = unseen_cards(state)
+        values, cost_of_line = lines["value"], int(work[0])
+        for depth in range(1, unseen + 1):
+            best, spent = float(values[0]), int(work[0])
+            is_close = values >= best - margin(best, _CLOSE[min(depth, len(_CLOSE)) - 1])
+            affordable = (budget - spent) // max(cost_of_line * (unseen + 1 - depth), 1)
+            count = min(int(is_close.sum()), affordable)
+            if count < 2 or not _DECIDED < best < 1 - _DECIDED:
+                break
+            deeper = np.array([self.value_of(state, line, depth) for line in lines[:count]])
+            values[:count] = deeper + _SHALLOWER_WEIGHT * (values[:count] - deeper)
+            values[count:], cost_of_line = -np.inf, (int(work[0]) - spent) // count
+            lines[:] = lines[np.argsort(-values, kind="stable")]
+        return lines
+
+    def value_of(self, state: Array, line: np.void, depth: int) -> float:
+        """`depth` counts the cards that are turned up before the network is asked."""
+        if line["is_final"] or depth == 0:
+            return float(line["value"])
+        return self.value_after(state, line["actions"][: line["length"]], depth - 1)
+
+    def value_after(self, state: Array, actions: Array, depth: int) -> float:
+        """With `depth` more cards to come after the one that the actions show."""
+        outcomes = np.empty(CARDS, state.dtype)
+        count = play_on_each_card(state, actions, outcomes)
+        return self.mean_value(outcomes[:count], depth + (count == 1 < unseen_cards(state)))
+
+    def mean_value(self, states: Array, depth: int) -> float:
+        lines = self.lines_from(states, _REPLIES if depth else 1)
+        values = lines["value"][:, 0].copy()
+        for index, best in enumerate(values.tolist() if depth else ()):
+            close = lines[index, lines["value"][index] >= best - margin(best, _CLOSE_REPLY)]
+            values[index] = max(
+                self.value_of(states[index : index + 1], line, depth) for line in close
+            )
+        return float(values.mean())

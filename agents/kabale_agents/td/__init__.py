@@ -1,0 +1,1 @@
+"""The agent `td`, which plays towards the afterstate with the highest learnt value."""

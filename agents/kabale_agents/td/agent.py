@@ -1,0 +1,139 @@
+"""Choosing a line of play by the learnt value, and following it to the next unseen card."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kabale_agents.core.agent import GIVE_UP, BatchAgent, Notes
+from kabale_agents.core.choosing import Decision
+from kabale_agents.core.direct import DirectMoves, thinking_options
+from kabale_agents.core.direct_steps import hash_of
+from kabale_agents.core.traits import FEATURES, LOOKAHEAD, Code, Traits
+from kabale_agents.puzzle.visited import mix
+from kabale_agents.scorer.network import new_network
+from kabale_agents.solver.lines import play_reordered
+from kabale_agents.td.afterstates import SHARE, WIN, Line, new_workspace, rank
+from kabale_agents.weights import Weights
+from kabale_env.engine.cards import CARDS
+from kabale_env.engine.observation import recall
+from kabale_env.engine.shuffle import SAMPLING, seeded
+from kabale_env.engine.state import State, play
+from kabale_env.games.game import Game
+from kabale_env.jit import Array, Int, compiled, kernel, records
+from kabale_env.options import Options
+from kabale_env.position import Position
+
+MOST_LINES = 8  # that a decision keeps
+_PAY_PER_CARD = 5  # under Vegas
+
+
+class Following:
+    """How far a game has come along its line."""
+
+    step: Int
+    expected: Int  # the key of the position in which that step is due
+
+
+def in_measure(game: Game, options: Options, value: Any) -> Any:
+    """A value from 0 to 1 as the game counts it: a chance of winning, or money."""
+    stake = game.stakes.get(options.reward)
+    return value if stake is None else _PAY_PER_CARD * CARDS * value - stake
+
+
+def behind_adapter(agent: BatchAgent) -> BatchAgent:
+    """The puzzle leaves out useless moves by itself, so the adapter need not prune."""
+    return DirectMoves(agent, agent.options.as_dict(), prune=False, rewinds=False)
+
+
+class TdAgent(BatchAgent):
+    traits = Traits(uses=(FEATURES, LOOKAHEAD), code=(Code.AFTERSTATES,))
+
+    def __init__(
+        self, game: str, options: Mapping[str, Any], weights: Weights, threads: int = 1
+    ) -> None:
+        super().__init__(game, options)
+        self.thinking = thinking_options(self.options, self.options.prune)
+        measure = SHARE if self.options.reward in self.game.stakes else WIN
+        network = new_network(weights.layers("value"))
+        self.spaces = [
+            new_workspace(self.game, network, weights.lookahead, measure) for _ in range(threads)
+        ]
+        self._prepare([])
+
+    def _prepare(self, seeds: Sequence[int]) -> None:
+        self._following = records(Following, len(seeds))
+        self._states = self.thinking.new_states(self.game, len(seeds))
+        self._lines = records(Line, len(seeds) * MOST_LINES).reshape(-1, MOST_LINES)
+
+    def _choose(self, observations: Array, masks: Array, games: Array) -> Array:
+        memory = self._states, self._lines, self._following
+        follows, actions = np.empty(len(games), bool), np.empty(len(games), np.int64)
+        _recall_all(observations, games, *memory, follows)
+        self._rank(thinking := games[~follows])
+        for game in thinking if self.options.prune else ():
+            self._fit_to_pruning(self._states[game : game + 1], self._lines[game])
+        _take_steps(games, *memory, follows, actions)
+        self._last = games, follows, actions
+        return actions
+
+    def _rank(self, games: Array) -> None:
+        """Fill these games' `_lines`, best first. Those that are left over get the value -inf."""
+        rank(self.spaces, games, self._states, self._lines)
+
+    def _fit_to_pruning(self, state: Array, lines: Array) -> None:
+        """Put the best line that the env's mask allows first, in an order that it allows."""
+        for line in lines[lines["value"] > -np.inf]:
+            position = Position.from_states(self.game.name, self.thinking, state.copy())
+            played = play_reordered(position, line["actions"][: line["length"]].tolist())
+            if position.end or len(played) == line["length"]:
+                break
+        line["length"], line["actions"][: len(played)] = len(played), played
+        lines[0] = line
+
+    def notes(self) -> Notes:
+        if not self._batch_length:
+            return []
+        games, follows, actions = self._last
+        lines, rows = self._lines[games], np.arange(len(games))
+        values = in_measure(self.game, self.options, lines["value"])
+        scores = np.full((len(games), self.game.actions), -np.inf)
+        others = np.where((lines["length"] > 0) & ~follows[:, None], values, -np.inf)
+        np.maximum.at(scores, (rows[:, None], lines["actions"][..., 0]), others)
+        moving = rows[actions != GIVE_UP]
+        scores[moving, actions[moving]] = values[moving, 0]
+        kind = "money" if self.options.reward in self.game.stakes else "chance of winning"
+        pairs = zip(Decision(scores, values[:, 0]).notes(kind), follows.tolist(), strict=True)
+        return [replace(note, follows_plan=is_following) for note, is_following in pairs]
+
+
+@compiled
+def _key_of(state: State) -> int:
+    return mix(mix(hash_of(state), state.waste_size), state.passes_left)
+
+
+@kernel
+def _recall_all(
+    observations: Array, games: Array, states: Array, lines: Array, following: Array, follows: Array
+) -> None:
+    """The adapter has checked the observations."""
+    for index, game in enumerate(games):
+        recall(states[game], observations[index], seeded(SAMPLING, 0, 0))
+        is_expected = following[game].expected == _key_of(states[game])
+        follows[index] = is_expected and following[game].step < lines[game, 0].length
+
+
+@kernel
+def _take_steps(
+    games: Array, states: Array, lines: Array, following: Array, follows: Array, actions: Array
+) -> None:
+    for index, game in enumerate(games):
+        if not follows[index]:
+            following[game].step = 0
+        actions[index] = GIVE_UP
+        if lines[game, 0].length:
+            actions[index] = lines[game, 0].actions[following[game].step]
+            play(states[game], actions[index])
+            following[game].step += 1
+            following[game].expected = _key_of(states[game])

@@ -1,0 +1,1 @@
+"""PPO with masked actions, and the networks that it trains."""
