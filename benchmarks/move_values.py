@@ -1,6 +1,6 @@
 """Check the values of moves, and the review.
 
-python benchmarks/move_values.py calibration EPISODES...   values against results, in games of search
+python benchmarks/move_values.py calibration EPISODES...   values against results of search
 python benchmarks/move_values.py mistakes TASK N           plays on after greedy's worst mistakes
 """
 

@@ -27,7 +27,12 @@ def examples(page):
     return re.findall(r"^```(python|sh|text)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.stem)
+def slow_if_it_trains(page):
+    trains = page.stem in ("tutorial", "training", "other-trainers")
+    return pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * trains)
+
+
+@pytest.mark.parametrize("page", [slow_if_it_trains(page) for page in PAGES if examples(page)])
 def test_the_examples_run(page, kabale, folder, monkeypatch):
     monkeypatch.setattr("kabale_training.chunks.running.available_cores", lambda: 1)
     for language, code in examples(page):

@@ -5,6 +5,8 @@ import importlib
 import pkgutil
 import re
 
+import numpy as np
+
 from kabale_env.engine.card_names import CARD_BY_NAME, CARD_NAMES, words_of
 from kabale_env.games.game import Game
 from kabale_env.jit import Array
@@ -30,10 +32,14 @@ def find_game(name: str) -> Game:
 def planes(game: str, observation: Array) -> dict[str, Array]:
     """The named parts of an observation `(size,)` or a batch `(games, size)`, as int8.
 
-    A field with one entry per card has the shape `(52,)` or `(games, 52)`.
+    A field with one entry per card has the shape `(52,)` or `(games, 52)`. The parts of an int8
+    observation are views, and those of any other are read-only copies.
     """
     found = find_game(game)
-    return found.planes(found.as_bytes(observation))
+    numbers = found.as_bytes(observation)
+    if not np.may_share_memory(numbers, observation):
+        numbers.flags.writeable = False
+    return found.planes(numbers)
 
 
 def action_name(game: str, action: int) -> str:

@@ -42,6 +42,7 @@ def test_each_position_is_scored_by_itself_and_every_weight_learns(game, options
 
 
 @pytest.mark.parametrize("game", GAMES)
+@pytest.mark.slow
 def test_it_survives_export_with_any_batch_size(game):
     network, inputs = CardNetwork(game), positions(game, stock="direct")
     size = {0: torch.export.Dim("size")}

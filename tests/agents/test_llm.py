@@ -312,6 +312,7 @@ def test_a_wrong_key_stops_the_run_within_the_first_requests(kabale, folder, ser
 
 
 @pytest.mark.parametrize("outage", [fails(402, "no credit"), HANG_UP], ids=["credit", "gone"])
+@pytest.mark.slow
 def test_an_outage_loses_no_game(kabale, folder, server, outage):
     line = f"{server.line},requests=1,wait=0.2 --games 4"
     kabale(line)
@@ -329,6 +330,7 @@ def test_an_outage_loses_no_game(kabale, folder, server, outage):
     assert len(server.requests) == sum("replies" in note for note in last_game.notes if note)
 
 
+@pytest.mark.slow
 def test_resume_does_not_pay_twice_for_a_finished_game(kabale, folder, server):
     line, release = f"{server.line},requests=1 --games 4", threading.Event()
     kabale(line)

@@ -84,7 +84,7 @@ def test_a_line_goes_to_the_last_card_without_auto_win():
 
 def small_position(game, rng, rules):
     """Most cards are home, and the others lie at random, deep enough to be a puzzle."""
-    observation = Position(game, shuffled(0), **rules).observation
+    observation = Position(game, shuffled(0), dtype="int8", **rules).observation
     fields = planes(game, observation)
     for name in ("foundation", "top", "pile", "height", "stock_place", "pile_size"):
         fields[name][:] = 0

@@ -125,6 +125,7 @@ def test_a_klondike_layout_is_no_kabale_deal(read, name):
         read(written(IN_ORDER, name), game="kabale")
 
 
+@pytest.mark.slow
 def test_a_large_file_is_streamed(tmp_path):
     path = tmp_path / "many.txt"
     path.write_text(f"{shuffled(0)}\n" * 10_000)

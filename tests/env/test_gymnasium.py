@@ -153,9 +153,11 @@ def test_a_snapshot_can_be_restored_twice():
 
 
 def test_planes_are_views_of_one_observation_or_many():
-    observations, _ = gym.make_vec(env_id("klondike"), 5).reset(seed=0)
+    observations, _ = gym.make_vec(env_id("klondike"), 5, dtype="int8").reset(seed=0)
     assert planes("klondike", observations)["pile"].shape == (5, 52)
     assert np.shares_memory(planes("klondike", observations[0])["top"], observations)
+    with pytest.raises(ValueError, match="read-only"):  # a copy would swallow the change
+        planes("klondike", observations.astype(np.float32))["top"][0] = 1
     with pytest.raises(ValueError, match="kabale observation"):
         planes("kabale", observations)
 

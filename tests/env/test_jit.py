@@ -29,6 +29,7 @@ def toy(tmp_path, monkeypatch):
     return package
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_callee_is_noticed(toy):
     first, second = (python(RUN, cwd=toy.parent) for _ in range(2))
     assert (first.stdout, second.stdout) == ("1\n", "1\n")
@@ -63,6 +64,7 @@ def test_no_writable_folder_means_no_cache(toy):
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names x86 processors")
 @pytest.mark.parametrize("processor", ["generic", "haswell", "skylake-avx512"])
+@pytest.mark.slow
 def test_the_vector_instructions_compile_for_other_processors(processor):
     """LLVM takes another path for each vector width, and aborts the process where it has none."""
     code = (
@@ -83,6 +85,7 @@ def test_the_vector_instructions_compile_for_other_processors(processor):
     assert result.returncode == 0, result.stderr
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_constant_in_a_plain_module_is_noticed(toy):
     (toy / "callee.py").write_text(
         "from kabale_env.jit import compiled\nfrom toy.plain import ANSWER\n"
@@ -101,6 +104,7 @@ DAMAGES = {
 
 
 @pytest.mark.parametrize("suffix", ["nbc", "nbi"])
+@pytest.mark.slow
 def test_a_damaged_cache_heals(toy, suffix):
     python(RUN, cwd=toy.parent)
     [file] = toy.glob(f"__pycache__/*.{suffix}")
@@ -121,6 +125,7 @@ def test_numba_disable_jit_is_for_the_users_code_alone(toy):
     assert result.stdout == "3\nfunction\n", result.stderr
 
 
+@pytest.mark.slow
 def test_a_new_folder_is_a_new_game_with_rules_of_its_own(tmp_path):
     """A copy of Kabale has the very same fields and spaces. This one's rows take nothing."""
     package = shutil.copytree(
@@ -143,6 +148,7 @@ print(game_of(env.observation_space, env.action_space).name)
     assert result.stdout == "1 3\nstuck\n", result.stderr
 
 
+@pytest.mark.slow
 def test_an_edit_after_import_files_no_old_code_under_the_new_key(toy):
     edited = (toy / "callee.py").read_text().replace("1", "22")
     edit = f"import pathlib; pathlib.Path('toy/callee.py').write_text({edited!r})"
@@ -161,9 +167,10 @@ print(*(n for n in ("cache", "compilers", "tuned") if f"kabale_env.jit.{n}" in s
 
 @pytest.mark.parametrize(
     "agents",
-    [["random"], pytest.param(["ppo", "search@budget=3000"], marks=pytest.mark.slow)],
+    [["random"], ["ppo", "search@budget=3000"]],
     ids=str,
 )
+@pytest.mark.slow
 def test_stock_numba_plays_the_same_games_without_our_subclasses(agents, folder):
     tuned, stock = (
         python(f"AGENTS = {agents}{STOCK}", env=os.environ | switch, timeout=1200).stdout.split(

@@ -130,7 +130,7 @@ def test_a_single_sample_is_still_the_one_that_its_seed_gave():
 
 def test_bad_samples_are_refused_with_their_cause():
     seen = some().observations
-    twice, wrong_top = seen.copy(), seen.copy()
+    twice, wrong_top = seen.astype(np.int8), seen.astype(np.int8)
     planes("klondike", twice)["foundation"][2] = 1
     planes("klondike", wrong_top)["top"][3] = 0
     for observations, options, cause in [
@@ -340,7 +340,7 @@ def test_starts_can_be_changed_but_not_overruled(kind):
 
 
 def test_the_recorder_refuses_a_game_that_would_not_replay():
-    with pytest.raises(ValueError, match="without starts"):
+    with pytest.raises(ValueError, match="no starts"):
         RecordEpisodes(make("klondike", starts=some())).reset()
     env = RecordEpisodes(make("klondike"))
     env.reset(seed=0)

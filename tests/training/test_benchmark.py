@@ -121,6 +121,7 @@ def test_the_table_says_whose_weights_ppo_borrows(kabale):
     assert "the weights of (Klondike, draw 3, 3 passes)" in shown.out
 
 
+@pytest.mark.slow
 def test_a_killed_workers_chunk_is_run_again(kabale, user_agents):
     (user_agents / "die once").touch()
     kabale("benchmark kabale --agent user_agents:Troubled --games 200 --jobs 2 --json a.json")
@@ -129,6 +130,7 @@ def test_a_killed_workers_chunk_is_run_again(kabale, user_agents):
     assert read_results("a.json", "agent", "digest") == read_results("b.json", "agent", "digest")
 
 
+@pytest.mark.slow
 def test_a_chunk_that_always_kills_its_worker_stops_the_run(kabale, user_agents, monkeypatch):
     monkeypatch.setattr("kabale_training.chunks.pool.RETRIES", 1)
     line = "benchmark kabale --agent user_agents:always_dies --games 51 --jobs 2"
@@ -136,6 +138,7 @@ def test_a_chunk_that_always_kills_its_worker_stops_the_run(kabale, user_agents,
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_resume_goes_on_from_the_finished_chunks(kabale, user_agents, stop):
     line = "benchmark kabale --agent user_agents:Troubled --games 120 --jobs 1 --json r.json"
     (user_agents / "hang").touch()
@@ -172,7 +175,10 @@ def test_a_second_run_on_the_same_output_is_refused_and_harms_nothing(kabale, us
 
 def test_equal_runs_with_no_output_go_on_side_by_side(folder):
     path = journal_path(None, {})
-    with open_journal(path, {}, False) as first, open_journal(path, {}, False) as second:
+    with (
+        open_journal(path, {}, resume=False, restart=False) as first,
+        open_journal(path, {}, resume=False, restart=False) as second,
+    ):
         first.add((0, 0), 1, {"of": "first"})
         second.add((0, 0), 1, {"of": "second"})
         assert [*first.results(0), *second.results(0)] == [{"of": "first"}, {"of": "second"}]

@@ -30,6 +30,7 @@ def test_solve_writes_verdicts_episodes_and_winnable_deals(kabale, game):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_finished_verdicts_and_resume_adds_the_rest(kabale, folder, stop):
     line = "solve kabale --games 1500 --seconds 60 --jobs 2 --json r.json"
     process = start(line)
@@ -171,6 +172,7 @@ def test_a_dataset_is_collected_in_the_game_that_its_options_name(kabale):
     assert all(156 not in episode.actions for episode in dataset)
 
 
+@pytest.mark.slow
 def test_a_dataset_resumes_and_clears_the_draft_of_a_killed_run(kabale, user_agents):
     line = "dataset kabale --agent user_agents:Troubled --games 70 --jobs 1 --id mine-v0 --out sets"
     (user_agents / "hang").touch()

@@ -19,6 +19,7 @@ TINY = {"envs": 32, "rollout_steps": 8, "batch_size": 128, "validation_games": 2
 
 def figures(results, *left_out):
     record = results.as_dict()
+    record.pop("made_by", None)
     for result in record["results"]:
         for key in ("seconds_per_game", *left_out):
             result.pop(key, None)
@@ -164,6 +165,7 @@ def test_results_of_earlier_releases_open_and_say_what_they_lack(kabale, stored,
     assert new["games"] == 50
 
 
+@pytest.mark.slow
 def test_seeds_are_a_group_with_curves_and_their_training(kabale, folder):
     runs = train("KabaleDraw3", "runs", policy="mlp", steps=512, seeds=[0, 1], **TINY)
     assert benchmark("KabaleDraw3", runs, games=9, jobs=0).as_dict()["groups"][0]["label"] == "runs"

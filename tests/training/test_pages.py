@@ -89,6 +89,7 @@ def test_the_switch_shows_what_the_agent_did_not_see(kabale, visit, game, open_c
     expect(faces).to_have_count(52)
 
 
+@pytest.mark.slow
 def test_analysis_and_two_agents_side_by_side(kabale, visit):
     record(kabale, "kabale", ["greedy", "ppo"], 12)
     kabale("render e.jsonl --analyse --seconds 30 --out games.html")
@@ -116,6 +117,7 @@ def test_text_from_the_file_stays_text(kabale, visit, user_agents):
     assert page.locator("img").count() == 0
 
 
+@pytest.mark.slow
 def test_the_report_has_charts_and_links_to_games(kabale, visit):
     agents = "--agent greedy --agent ppo"
     kabale(f"benchmark kabale {agents} --games 60 --jobs 1 --ceiling --report r.html --json r.json")
@@ -128,6 +130,7 @@ def test_the_report_has_charts_and_links_to_games(kabale, visit):
         expect(page.locator(".player h2")).to_contain_text("ppo")
 
 
+@pytest.mark.slow
 def test_a_long_file_is_paged(kabale, folder):
     record(kabale, "kabale", ["ppo"], 101)
     assert "Page 1 of 2: 100 of" in kabale("render e.jsonl --out a.html").err
@@ -179,6 +182,7 @@ def test_chances_add_up_and_the_chosen_move_is_marked(kabale, visit):
     )
 
 
+@pytest.mark.slow
 def test_the_address_follows_the_games_number_and_the_step(kabale, visit):
     record(kabale, "kabale", ["greedy", "random"], 60)
     kabale("render e.jsonl --page 2 --all-cards --out games.html")
@@ -196,6 +200,7 @@ def test_the_address_follows_the_games_number_and_the_step(kabale, visit):
     )
 
 
+@pytest.mark.slow
 def test_every_game_is_on_one_page_and_the_notice_says_which(kabale, visit, folder):
     episodes = record(kabale, "kabale", ["greedy", "random"], 15)
     for episode in episodes:
@@ -221,6 +226,7 @@ def test_the_bound_on_a_games_size_holds(name, options):
         assert len(json.dumps(game_data(0, episode), separators=",:")) < most_bytes(episode)
 
 
+@pytest.mark.slow
 def test_two_games_step_together_from_their_first_difference(kabale, visit):
     first, second = record(kabale, "klondike", ["greedy", "ppo"], 1)
     other_rules = episode_of("greedy", "klondike", first.deal, "draw one", draw=1)
@@ -273,6 +279,7 @@ def test_arrays_failed_explanations_and_crashes_are_shown(kabale, visit):
     expect(page.locator(".decision")).to_contain_text("explain() failed: IndexError")
 
 
+@pytest.mark.slow
 def test_the_analysis_marks_the_saving_card_and_explains_itself(kabale, visit, folder):
     episodes = record(kabale, "klondike", ["heuristic"], 16)
     kabale("analyse e.jsonl --seconds 0.2 --json a.json")
@@ -296,6 +303,7 @@ def report(kabale):
     return "r.html"
 
 
+@pytest.mark.slow
 def test_the_report_on_a_phone(visit, report):
     page = visit(report, size=(390, 800))
     assert page.evaluate("() => document.documentElement.scrollWidth") <= 390
@@ -310,6 +318,7 @@ def test_the_report_on_a_phone(visit, report):
     assert loss != gain
 
 
+@pytest.mark.slow
 def test_a_reports_sample_losses_could_be_won_and_their_links_work_twice(visit, report):
     page = visit(report, size=(1280, 600))
     page.keyboard.press("ArrowDown")
@@ -321,6 +330,7 @@ def test_a_reports_sample_losses_could_be_won_and_their_links_work_twice(visit, 
     expect(page.locator("#games")).not_to_contain_text("unwinnable")
 
 
+@pytest.mark.slow
 def test_controls_keep_their_keys_and_lists_follow(kabale, visit):
     record(kabale, "klondike", ["ppo"], 50)
     kabale("render e.jsonl --out games.html")
@@ -338,6 +348,7 @@ def test_controls_keep_their_keys_and_lists_follow(kabale, visit):
     assert min(phone.locator(".forward").bounding_box()[side] for side in ("width", "height")) >= 44
 
 
+@pytest.mark.slow
 def test_an_episode_plays_in_a_notebooks_frame(kabale, visit, folder):
     (episode,) = record(kabale, "kabale", ["ppo"], 1)
     (folder / "cell.html").write_text(f"<meta charset=utf-8>{episode._repr_html_()}", "utf-8")
@@ -354,6 +365,7 @@ def assert_fits(page, size):
 
 
 @PHONE_AND_DESK
+@pytest.mark.slow
 def test_money_leads_a_vegas_report_and_its_replays(kabale, visit, folder, size):
     agents = "--agent heuristic --agent ppo --agent random --agent greedy --group weak=[gr]*"
     kabale(f"benchmark VegasDraw3 {agents} --games 30 --seconds 0.02 --report r.html --json r.json")
@@ -381,6 +393,7 @@ def test_money_leads_a_vegas_report_and_its_replays(kabale, visit, folder, size)
 
 
 @PHONE_AND_DESK
+@pytest.mark.slow
 def test_a_move_shows_the_replies_that_chose_it(kabale, visit, size):
     episode = episode_of("greedy", "klondike", shuffled(1), "m" * 150 + "-tail", stock="direct")
     del episode.actions[2:]
@@ -425,6 +438,7 @@ def test_a_saved_game_is_unfinished_and_lists_its_change_of_rules(kabale, visit,
 
 
 @PHONE_AND_DESK
+@pytest.mark.slow
 def test_the_page_lists_the_mistakes_and_jumps_to_each(kabale, visit, size):
     record(kabale, "klondike", ["greedy"], 2)
     kabale("render e.jsonl --review --seconds 0.02 --out games.html")

@@ -41,6 +41,7 @@ def same_weights(first, second):
     return all(np.array_equal(one[name], other[name]) for name in one)
 
 
+@pytest.mark.slow
 def test_a_short_run_beats_random_and_its_own_start(kabale, folder):
     (folder / "quick.toml").write_text("envs = 128\nbatch_size = 512\nvalidation_games = 300\n")
     kabale("train klondike --steps 100000 --threads 1 --config quick.toml --out run")
@@ -61,7 +62,10 @@ def test_a_short_run_beats_random_and_its_own_start(kabale, folder):
     assert "not for Kabale-v0" in kabale("benchmark kabale --agent run", status=2).err
 
 
-@pytest.mark.parametrize("flags", ["", "--policy mlp", "--policy cards", "--passes 2"])
+@pytest.mark.parametrize(
+    "flags",
+    ["", "--policy mlp", pytest.param("--policy cards", marks=pytest.mark.slow), "--passes 2"],
+)
 def test_the_recorded_command_gives_the_same_weights(kabale, folder, small, flags):
     for name, seed in (("a", 3), ("c", 4)):
         kabale(f"train kabale {small} {flags} --steps 1024 --seed {seed} --out {name}")
@@ -90,6 +94,7 @@ def test_a_run_is_never_overwritten_unasked(kabale, folder, small):
 
 
 @pytest.mark.parametrize("policy", ["moves", "mlp", "cards"])
+@pytest.mark.slow
 def test_a_run_that_diverges_says_so_and_keeps_its_sound_weights(folder, policy):
     (folder / "wild.toml").write_text(SMALL + "learning_rate = 1e30\n")
     process = start(f"train kabale --policy {policy} --config wild.toml --steps 2048 --out run")
@@ -113,6 +118,7 @@ def test_a_run_keeps_its_own_copy_of_the_deals(kabale, folder, small):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_a_stopped_run_goes_on(kabale, folder, stop):
     (folder / "long.toml").write_text(SMALL + "validations = 1000\n")
     process = start("train kabale --config long.toml --steps 1000000 --out run")
@@ -281,6 +287,7 @@ def test_training_leaves_the_callers_torch_as_it_was(folder, with_tf32):
     assert torch.get_num_threads() == before[1]
 
 
+@pytest.mark.slow
 def test_a_short_run_on_raw_cards_learns(folder):
     settings = TINY | {"envs": 64, "batch_size": 256, "validation_games": 200, "validations": 1}
     with (

@@ -146,6 +146,7 @@ def arrays_of(run):
     return list(load_arrays(run / "last.npz")[1].values())
 
 
+@pytest.mark.slow
 def test_a_wrapper_of_the_card_network_trains_to_the_same_weights(kabale, folder):
     kabale(f"{TRAIN} --steps 768 --policy cards --out ours")
     kabale(f"{TRAIN} --steps 768 --policy nets:Wrapper --out theirs")
@@ -267,6 +268,7 @@ def test_weights_know_which_deals_of_a_file_they_were_trained_on(folder):
         assert weights.count_trained_on(np.array(list(map(list, deals)), np.int8)) == count
 
 
+@pytest.mark.slow
 def test_seeds_give_the_weights_of_single_runs(kabale, folder):
     line = f"{TRAIN} --steps 512 --policy nets:Net"
     assert "--agent runs@policy=nets:Net" in kabale(f"{line} --seeds 0,3 --out runs").out
@@ -286,6 +288,7 @@ def test_seeds_give_the_weights_of_single_runs(kabale, folder):
         assert cause in kabale(f"{line} --out runs {flags}", status=2).err
 
 
+@pytest.mark.slow
 def test_interrupted_seeds_all_resume(kabale, folder):
     process = start(
         f"{TRAIN},validations=2000 --policy mlp --steps 2000000 --seeds 0,1,2 --out runs"

@@ -78,6 +78,7 @@ def test_objects_are_agents_and_results_give_outcomes_by_deal(folder):
         benchmark("kabale", lambda observation, mask: lock and 52)
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_main_guard_and_resumes_only_with_the_same_object(folder):
     script = """
 from kabale_training import benchmark
@@ -162,6 +163,7 @@ def test_an_exception_comes_with_the_users_part_of_its_traceback(folder, source,
         ("moves", None),
     ],
 )
+@pytest.mark.slow
 def test_an_agent_spoils_only_its_own_game(kabale, user_agents, misdeed, cause):
     agents = f"--agent user_agents:Spoiler@misdeed={misdeed} --agent user_agents:first_legal"
     files = "--json r.json --episodes e.jsonl"
@@ -177,6 +179,7 @@ def test_an_agent_spoils_only_its_own_game(kabale, user_agents, misdeed, cause):
         assert episodes[game].actions == episodes[8 + game].actions[:steps]
 
 
+@pytest.mark.slow
 def test_an_agent_that_prints_into_a_closed_pipe_loses_nothing(user_agents):
     line = "benchmark kabale --agent user_agents:Spoiler@misdeed=prints --jobs 1 --json r.json"
     subprocess.run(
@@ -189,6 +192,7 @@ def test_an_agent_that_prints_into_a_closed_pipe_loses_nothing(user_agents):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_no_worker_outlives_the_command_even_inside_a_c_call(user_agents, stop):
     process = start("benchmark kabale --agent user_agents:Spoiler@misdeed=holds_the_GIL --jobs 1")
     wait_for(lambda: Path("hanging").exists() and Path("hanging").read_text(), process)
@@ -261,6 +265,7 @@ DIRECT = {"stock": "direct", "prune": True}
 
 
 @pytest.mark.parametrize("game", ["kabale", "klondike"])
+@pytest.mark.slow
 def test_a_saved_model_scores_no_worse_than_in_its_own_direct_game(folder, game):
     model = MaskablePPO("MlpPolicy", PatienceVecEnv(game, 2, **DIRECT), n_steps=32, seed=0)
     with torch.no_grad():

@@ -13,7 +13,7 @@ from kabale_env.jit import Array
 from kabale_env.options import Options
 from kabale_env.support.checks import whole_number
 
-DEFAULT_BUDGET = 200_000
+DEFAULT_BUDGET = 100_000
 
 
 class SearchAgent(TdAgent):

@@ -13,7 +13,9 @@ from kabale_env.jit.instructions import count_of
 
 _CLOSE = (0.15, 0.025, 0.012)  # by the depth of the values so far; the last holds from there on
 _DECIDED = 0.002  # so near to 0 or 1, no choice matters
-_SHALLOWER_WEIGHT = 0.2  # the values of two depths err in different ways, so their mix errs less
+# A round's shift is how far it moves the lines' values against each other. The next shifts less.
+_SHARE_OF_SHIFT, _LEAST_SHIFT = 0.5, 0.003
+_SHALLOWER_WEIGHT = 0.1  # the values of two depths err in different ways, so their mix errs less
 _REPLIES = 2  # lines that are followed after each card, if they are close
 _CLOSE_REPLY = 0.05
 
@@ -92,15 +94,16 @@ class Expectimax(NamedTuple):
         work[0] = 0
         lines: Array = self.lines_from(state, MOST_LINES)[0]
         unseen = unseen_cards(state)
-        values, cost_of_line = lines["value"], int(work[0])
+        values, cost_of_line, shift = lines["value"], int(work[0]), np.inf
         for depth in range(1, unseen + 1):
             best, spent = float(values[0]), int(work[0])
-            is_close = values >= best - margin(best, _CLOSE[min(depth, len(_CLOSE)) - 1])
+            close = min(margin(best, _CLOSE[min(depth, len(_CLOSE)) - 1]), _SHARE_OF_SHIFT * shift)
             affordable = (budget - spent) // max(cost_of_line * (unseen + 1 - depth), 1)
-            count = min(int(is_close.sum()), affordable)
-            if count < 2 or not _DECIDED < best < 1 - _DECIDED:
+            count = min(int((values >= best - close).sum()), affordable)
+            if count < 2 or shift < _LEAST_SHIFT or not _DECIDED < best < 1 - _DECIDED:
                 break
             deeper = np.array([self.value_of(state, line, depth) for line in lines[:count]])
+            shift = np.ptp(deeper - values[:count])
             values[:count] = deeper + _SHALLOWER_WEIGHT * (values[:count] - deeper)
             values[count:], cost_of_line = -np.inf, (int(work[0]) - spent) // count
             lines[:] = lines[np.argsort(-values, kind="stable")]

@@ -84,7 +84,8 @@ def planned_runs(
     with contextlib.ExitStack() as locks:
         for path in dict.fromkeys([out, *(plan.folder.path for plan in plans)]):
             locks.enter_context(locked(path / ".lock.tmp", path))
-        _folders(out, seeds, resume, overwrite)  # another run may have come and gone meanwhile
+            if path == out:  # another run may have come and gone meanwhile
+                _folders(out, seeds, resume, overwrite)
         for plan in () if resume else plans:
             plan.folder.create(plan.settings, record)
         _tell_surprises(plans[0].settings)
