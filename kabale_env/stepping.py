@@ -56,7 +56,11 @@ class ManyGames:
         return self._states
 
     def in_dtype(self, observations: Array) -> Array:
-        return observations.astype(self.options.dtype, copy=False)
+        if self.options.dtype == "int8":
+            return observations
+        floats = np.empty(observations.shape, np.float32)
+        share_out(kernels.convert, self._threads, floats.size, observations.ravel(), floats.ravel())
+        return floats
 
     def _numbers(self, index: Any) -> Array:
         """The games that a number, a slice, a list of numbers or a boolean mask selects."""

@@ -186,3 +186,14 @@ def first_refused(states: Array, actions: Array, lowest: int, must_be_legal: boo
         if moves and not is_legal(states[game], actions[game]):
             return game
     return -1
+
+
+@kernel
+def convert(work: Work, source: Array, target: Array) -> None:
+    """Faster than NumPy's `astype`, and it runs on every thread."""
+    first, last = next_slice(work, 0)
+    while first < last:
+        numbers, converted = source[first:last], target[first:last]
+        for index in range(len(numbers)):
+            converted[index] = numbers[index]
+        first, last = next_slice(work, last - first)

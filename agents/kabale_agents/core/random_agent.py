@@ -17,6 +17,10 @@ class RandomAgent(BatchAgent):
     traits = Traits(uses=("chance",))
     threads = 1  # raise it to keep up with a threaded vector env
 
+    def act_batch(self, observations: Array, masks: Array, games: Array | None = None) -> Array:
+        """It reads only the masks, and checking floats would take longer than an env's step."""
+        return super().act_batch(np.empty(np.shape(observations), np.int8), masks, games)
+
     def _prepare(self, seeds: Sequence[int]) -> None:
         self._generators = np.empty((len(seeds), 4), np.uint64)
         _seed(self._generators, self._seeds)
