@@ -20,7 +20,7 @@ from kabale_training import analyse, benchmark
 from kabale_training.intervals import sample_mean
 from kabale_training.scoring.reviewing import decisions, valuer_for
 
-CASES_PER_GAME = 2  # of its first 60 decisions
+CASES_PER_GAME = 5  # of its first 60 decisions
 PLAY_OUTS = 100
 
 

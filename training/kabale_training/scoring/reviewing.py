@@ -63,10 +63,9 @@ def decisions(episode: Episode, positions: Sequence[Position]) -> Iterator[tuple
     With no pass limit, turning is only the way to a card. So that position is the first since the
     last move in which the whole hand was known, if there is one.
     """
-    since = 0
+    since, is_blind = 0, [look_is_needed(position) for position in positions]
     for step, (action, position) in enumerate(zip(episode.actions, positions, strict=False)):
-        was_blind = look_is_needed(positions[since]) or look_is_needed(position)
-        if was_blind or position.options != positions[since].options:
+        if is_blind[since] or is_blind[step] or position.options != positions[since].options:
             since = step
         if not position.mask[action] or (
             action == position.game.turn and not position.options.passes
