@@ -20,6 +20,7 @@ def score_of(agent, script, *arguments):
     return [float(re.search(row, result.stdout, re.M)[1]) for row in rows]
 
 
+@pytest.mark.slow
 def test_the_rollout_agent_gets_further_than_greedy(folder):
     rollout, greedy = score_of("rollout", "rollout.py", "20")
     assert rollout > greedy

@@ -146,6 +146,7 @@ def can_be_won_unpruned(position, most):
 
 @pytest.mark.parametrize("game", GAMES)
 @pytest.mark.parametrize("rules", RULES, ids=str)
+@pytest.mark.slow
 def test_the_pruned_search_agrees_with_an_unpruned_one(game, rules):
     rng, agreed = random.Random(0), {"winnable": 0, "unwinnable": 0}
     for _ in range(3000):

@@ -103,6 +103,7 @@ def test_replayed_positions_can_be_kept():
     np.testing.assert_equal([p.observation for p in list(episode.replay())], observations)
 
 
+@pytest.mark.slow
 def test_whatever_notes_are_written_are_read(path):
     episode, _ = recorded("klondike", 0)
     episode.notes = [{"text": "x" * 200_000}] * len(episode.actions)

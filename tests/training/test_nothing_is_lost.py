@@ -60,6 +60,7 @@ def test_play_goes_on_with_the_game_as_it_was_left(folder):
     assert (fresh.actions, played) == ([], 1)
 
 
+@pytest.mark.slow
 def test_a_task_is_played_on_too_and_leaves_the_saved_scoring_alone(folder):
     saved = folder / ".xdg_data_home/kabale/options.json"
     play("VegasDraw3 --agent greedy", ("Arrows point", "1o"), ("Sound", " \x1b"), (saved, "x"))

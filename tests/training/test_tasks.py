@@ -78,6 +78,7 @@ def test_other_deals_are_refused(kabale, flags):
     assert "first 10,000 deals of seed 0" in kabale(f"benchmark KabaleDraw3 {flags}", status=2).err
 
 
+@pytest.mark.slow
 def test_a_task_is_scored_on_all_its_deals_or_says_that_it_is_partial(kabale, folder):
     assert "partial" not in kabale("benchmark KabaleDraw3 --agent greedy --json all.json").out
     assert "partial: the first 30" in kabale("benchmark KabaleDraw3 --games 30 --json few.json").out

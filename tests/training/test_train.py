@@ -326,6 +326,7 @@ def test_a_chosen_reward_is_learnt_and_picks_the_best_weights(folder):
     assert float(best["mean_return"]) == pytest.approx(5 * float(best["mean_foundation"]) - 52)
 
 
+@pytest.mark.slow
 def test_a_file_that_is_held_open_does_not_end_the_run(kabale, folder, small, monkeypatch):
     replace = pathlib.Path.replace
 

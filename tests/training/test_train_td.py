@@ -46,6 +46,7 @@ def test_the_tables_kernels_match_numpy():
     assert not scratch.any()
 
 
+@pytest.mark.slow
 def test_the_recorded_command_gives_the_same_weights_on_any_threads(kabale):
     kabale(f"{TRAIN} --steps 2000 --threads 1 --out a")
     command = load_arrays(Path("a/last.npz"))[0]["command"]

@@ -142,6 +142,7 @@ def test_the_likely_cause_of_a_hopeless_score_is_named(kabale, user_agents):
         ),
     ],
 )
+@pytest.mark.slow
 def test_an_exception_comes_with_the_users_part_of_its_traceback(folder, source, status, place):
     (folder / "mine.py").write_text(source)
     process = start("benchmark kabale --agent mine.py:Mine --games 2")
@@ -207,6 +208,7 @@ def test_no_worker_outlives_the_command_even_inside_a_c_call(user_agents, stop):
 
 
 @pytest.mark.parametrize("changed", ["mine.py", "helper.py", "late.py", "weights.txt", "key"])
+@pytest.mark.slow
 def test_resume_refuses_an_agent_that_has_changed(kabale, folder, monkeypatch, changed):
     monkeypatch.setattr("kabale_training.chunks.journal.remove", lambda path: None)
     for name in ("helper.py", "late.py", "weights.txt", "unused.py"):
@@ -228,6 +230,7 @@ def test_resume_refuses_an_agent_that_has_changed(kabale, folder, monkeypatch, c
         resume(2 if changed == "key" else 1)
 
 
+@pytest.mark.slow
 def test_two_agents_keep_their_own_helpers_of_one_name(kabale, folder):
     for name, answer in (("a", "None"), ("b", "mask.argmax()")):
         (folder / name).mkdir()
@@ -447,6 +450,7 @@ def test_a_model_with_only_its_rewards_normalised_is_scored_and_other_rules_are_
         assert ("it was trained on other rules: Kabale, draw 1" in warnings) == (draw == 3)
 
 
+@pytest.mark.slow
 def test_a_models_own_modules_are_found_beside_it(kabale, folder):
     (folder / "models").mkdir()
     (folder / "models/eyes.py").write_text(
