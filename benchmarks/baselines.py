@@ -1,7 +1,7 @@
 """Remake the shipped results of the tasks: python benchmarks/baselines.py FOLDER [TASK...]
 
 FOLDER keeps each agent's results file. One that is there is not made again, so delete those of the
-agents that have changed. From nothing, all six tasks take about four hours of one core.
+agents that have changed. From nothing, the six tasks take some hours of one core.
 """
 
 import gzip
