@@ -6,13 +6,23 @@ agents that have changed. From nothing, the six tasks take some hours of one cor
 
 import gzip
 import json
+import subprocess
 import sys
 from pathlib import Path
 
-from kabale_env.support.files import replacing
+from kabale_env.support.files import replacing, write_json
 from kabale_env.tasks import TASKS, Task, find_task
 from kabale_training import benchmark, compare, train
-from kabale_training.scoring.shipped import shipped_file
+from kabale_training.results.shipped import shipped_file
+
+EXAMPLES = Path(__file__).parent.parent / "docs/examples"
+POLICIES = {"mlp": "PPO-MLP-2M", "cards": "PPO-cards-2M"}
+# Of KlondikeDraw3: each example, the folder that it writes, and its row.
+ALGORITHMS = [
+    ("ppo.py", "ppo", "plain-PPO-2M"),
+    ("pqn.py", "pqn", "PQN-2M"),
+    ("with_sb3.py", "sb3", "MaskablePPO-2M"),
+]
 
 
 def agents_of(task: Task) -> list[str]:
@@ -26,6 +36,14 @@ def policies_of(task: Task) -> tuple[str, ...]:
     return ("mlp",) if "passes" in task.rules else ("mlp", "cards")
 
 
+def relabelled(record: dict, label: str) -> dict:
+    """One group's results, named without its folder."""
+    for number, result in enumerate(record["results"], 1):
+        result["agent"] = f"{label} {number}"
+    record["groups"] = [{"label": label, "agents": [r["agent"] for r in record["results"]]}]
+    return record
+
+
 def made_files(task: Task, folder: Path) -> list[Path]:
     files = []
     for agent in agents_of(task):
@@ -37,7 +55,14 @@ def made_files(task: Task, folder: Path) -> list[Path]:
         if not file.exists():
             runs = folder / policy
             train(task.name, runs, policy=policy, seeds=[0, 1, 2], resume=runs.exists())
-            benchmark(task.name, {f"--policy {policy}": runs}, json=file, resume=True)
+            benchmark(task.name, {POLICIES[policy]: runs}, json=file, resume=True)
+    for script, name, label in ALGORITHMS if task.name == "KlondikeDraw3" else ():
+        files.append(file := folder / f"example-{name}.json")
+        if not file.exists():
+            for seed in "012":
+                command = [sys.executable, EXAMPLES.resolve() / script, "--seed", seed]
+                subprocess.run(command, cwd=folder, check=True)
+            write_json(file, relabelled(compare(folder / "runs" / name).as_dict(), label))
     return files
 
 

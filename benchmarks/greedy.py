@@ -10,7 +10,7 @@ from kabale_env.deals.streams import seeded_deals
 from kabale_env.engine.shuffle import BENCHMARK
 from kabale_env.jit import Array
 from kabale_env.options import Options
-from kabale_training.intervals import wilson_interval
+from kabale_training.results.intervals import wilson_interval
 
 GAMES = 20_000
 _random = np.random.default_rng(0)

@@ -10,6 +10,7 @@ import time
 
 import numpy as np
 
+from kabale_agents.core.decisions import decisions
 from kabale_agents.loading import AgentSource
 from kabale_agents.search.agent import DEFAULT_BUDGET
 from kabale_agents.td.agent import in_measure
@@ -17,8 +18,7 @@ from kabale_env import Episode, Position, Positions, read_episodes
 from kabale_env.jit import Array
 from kabale_env.options import rules_in_words, rules_of
 from kabale_training import analyse, benchmark
-from kabale_training.intervals import sample_mean
-from kabale_training.scoring.reviewing import decisions, valuer_for
+from kabale_training.analysis.reviewing import valuer_for
 
 CASES_PER_GAME = 5  # of its first 60 decisions
 PLAY_OUTS = 100
@@ -30,15 +30,15 @@ def cases_of(episode: Episode) -> list[tuple[float, float]]:
     Every game has the same chance for each of its first 60 decisions. Taking a fixed number from
     each game would favour the short games, which are the lost ones.
     """
-    positions = list(episode.replay())
+    positions, actions = list(episode.replay()), episode.actions
     valuer, end = valuer_for(positions[0]), positions[-1]
     low, high = (in_measure(end.game, end.options, value) for value in (0, 1))
     chosen = random.Random(episode.deal).sample(range(60), CASES_PER_GAME)
     return [
         ((value - low) / (high - low), valuer.result_of(end))
-        for number, (step, position) in enumerate(decisions(episode, positions))
+        for number, (at, step) in enumerate(decisions(episode, positions))
         if number in chosen
-        for value in valuer.values(position, DEFAULT_BUDGET, 0, [episode.actions[step]]).values()
+        for value in valuer.values(positions[at], DEFAULT_BUDGET, 0, [actions[step]]).values()
     ]
 
 
@@ -92,11 +92,12 @@ def mistakes(task: str, games: str) -> None:
     gains, costs = [], []
     for episode, result in zip(episodes, losses.as_dict()["results"], strict=True):
         for worst in result["mistakes"][:1]:
-            position = dict(decisions(episode, list(episode.replay())))[worst["step"]]
+            position = list(episode.replay())[worst["decided_at"]]
             better, played = (result_after(position, worst[k], 9) for k in ("better", "action"))
             gains.append(better - played)
             costs.append(worst["cost"])
-    gain, (low, high) = sample_mean(np.array(gains))
+    gain, margin = np.mean(gains), 1.96 * np.std(gains, ddof=1) / len(gains) ** 0.5
+    low, high = gain - margin, gain + margin
     print(f"{len(gains)} games have a mistake; the worst costs {np.mean(costs):.3f} on average")
     print(f"ppo then gains {gain:.3f} ({low:.3f} to {high:.3f}) by the better move")
 

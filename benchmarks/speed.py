@@ -16,10 +16,12 @@ from collections.abc import Callable
 from functools import partial
 
 import gymnasium as gym
+import jax
 import numpy as np
 import pyspiel
 from open_spiel.python.observation import make_observation
 
+import kabale_env.jax
 from kabale_agents.core.random_agent import RandomAgent
 from kabale_env import Position, Positions
 
@@ -94,6 +96,22 @@ def vector(games: int, threads: int, dtype: str = "float32") -> Runner:
     return run
 
 
+def under_jax(games: int) -> Runner:
+    """In `lax.scan`. The action is the next legal one after a random one, which costs little."""
+    env = kabale_env.jax.make("klondike")
+
+    def step(states, key):
+        dealing, choosing = jax.random.split(key)
+        order = (np.arange(157) - jax.random.randint(choosing, (games, 1), 0, 157)) % 157
+        actions = jax.numpy.where(states.action_mask, order, 157).argmin(axis=1)
+        seen, states, *_ = jax.vmap(env.step)(jax.random.split(dealing, games), states, actions)
+        return states, seen.sum(axis=1)
+
+    keys = jax.random.split(jax.random.key(0), games)
+    start, rollout = jax.vmap(env.reset)(keys)[1], jax.jit(partial(jax.lax.scan, step))
+    return repeated(lambda: jax.block_until_ready(rollout(start, keys[:500])), 1, 500 * games)
+
+
 def repeated(work: Callable[[], object], times: int, each: int = 1) -> Runner:
     def run() -> int:
         for _ in range(times):
@@ -152,6 +170,7 @@ def main() -> None:
     for dtype in ("float32", "int8"):
         title = f"steps of 1,024 games in {dtype} against OpenSpiel"
         compare(title, vector(1024, 1, dtype), open_spiel())
+    compare("steps of 1,024 games in JAX against the vector env", under_jax(1024), vector(1024, 1))
     cart_pole = single("CartPole-v1", lambda _: random.getrandbits(1))
     compare("steps of gym.make against CartPole-v1", single(KLONDIKE, any_legal), cart_pole)
     compare_positions()

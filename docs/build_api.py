@@ -12,6 +12,7 @@ MODULES = (
     "kabale_env",
     "kabale_env.wrappers",
     "kabale_env.sb3",
+    "kabale_env.jax",
     "kabale_agents",
     "kabale_agents.cards",
     "kabale_training",
@@ -30,6 +31,9 @@ def signature(name: str, node: ast.FunctionDef) -> str:
     result = f" -> {ast.unparse(node.returns)}" if node.returns and node.name != "__init__" else ""
     if "property" in decorators_of(node):
         return name + result.replace(" ->", ":")
+    for argument in ast.walk(node.args):
+        if isinstance(argument, ast.arg):
+            argument.annotation = None
     arguments = re.sub(r"^(self|cls)(, )?", "", ast.unparse(node.args))
     glued = re.sub(r"(?<!,) ", "\0", f"{name}({arguments}){result}")  # breaks only after commas
     lines = textwrap.fill(
@@ -55,13 +59,20 @@ def entry(name: str, thing: Any) -> Iterator[str]:
     if call:
         yield f"```\n{signature(name, call)}\n```"
     yield prose(node, name)
-    for member, part in members.items() if inspect.isclass(thing) else ():
-        if not member.startswith("_") and member not in INTERNAL and ast.get_docstring(part):
-            yield f"```\n{signature(f'{name}.{member}', part)}\n```\n{prose(part, member)}"
+    lines = [
+        f"- `{' '.join(signature(member, part).split())}`: "
+        + re.sub(r"\n(?=.)", "\n  ", prose(part, member))
+        for member, part in (members.items() if inspect.isclass(thing) else ())
+        if not member.startswith("_") and member not in INTERNAL and ast.get_docstring(part)
+    ]
+    yield from filter(None, ["\n".join(lines)])
 
 
 def reference() -> str:
-    parts = ["# API reference", "`make docs` builds this page from the docstrings."]
+    parts = [
+        "# API reference",
+        "`make docs` builds this page from the docstrings. `help()` has the arguments' types.",
+    ]
     parts.append(
         "`Array` is a NumPy array. `size` and `actions` are 282 and 157 in\n"
         "[Klondike](klondike.md), and 281 and 53 in [Kabale](kabale.md)."

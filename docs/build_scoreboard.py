@@ -1,102 +1,83 @@
 """Print scoreboard.md, from the shipped results and those in entries/: make docs."""
 
-import html
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from kabale_env.tasks import BUDGET, TASKS, Task
-from kabale_training.scoring.claims import read_results
-from kabale_training.scoring.shipped import shipped_standings
-from kabale_training.scoring.shown import is_for_money, setting_in_words, singles_of
-from kabale_training.scoring.standings import Standings
+from kabale_env.options import rules_in_words
+from kabale_env.tasks import TASKS, Task
+from kabale_training.reports.sheets import measure_of, percent, signed
+from kabale_training.reports.tables import as_markdown, sheet_of
+from kabale_training.results.joining import add_scores, joined
+from kabale_training.results.model import Scores
+from kabale_training.results.rows import leading_rows
+from kabale_training.results.shipped import shipped_scores
+from kabale_training.results.writing import record_of
 
 ENTRIES = Path(__file__).with_name("entries")
-# An agent's track is the first whose word it uses.
-TRACKS = {
-    "search": "search",
-    "hand-made features": "hand-made features",
-    "a language model": "language models",
-    "raw cards": "raw cards",
-    "a fixed rule": "no learning",
-    "chance": "no learning",
-}
-AT_BUDGET = ", at the budget"
 HEAD = """# Scoreboard
 
-One table for each [task](tasks.md), by [track](agents.md#tracks). Brackets hold 95% intervals.
-A row named `--policy P` is the mean of the runs of `kabale train TASK --policy P --seeds 0,1,2`,
-and its interval counts both seeds and deals. The other rows are the
-[built-in agents](agents.md#the-built-in-agents). Times are one worker's, on
-[this machine](figures.md). `make docs` builds the page from the results that the package ships,
-and [`benchmarks/baselines.py`](../benchmarks/baselines.py) remakes those."""
+One table for each [task](tasks.md), by [track](agents.md#tracks), on all its 10,000 deals. Brackets
+hold 95% intervals. Lower-case names are the [built-in agents](agents.md#the-built-in-agents). The
+others are means over three seeds at the budget of 2 million steps:
+
+| row | trained by |
+|---|---|
+| PPO-cards-2M, PPO-MLP-2M | `kabale train TASK --policy cards --seeds 0,1,2`; the same with `mlp` |
+| plain-PPO-2M, PQN-2M, MaskablePPO-2M | the [examples](own-algorithm.md#examples) |
+
+Times are one worker's, on [this machine](figures.md). `make docs` builds this page from the shipped
+results, which [`benchmarks/baselines.py`](../benchmarks/baselines.py) remakes."""
 FOOT = """## Adding an entry
 
-1. Score your agent on all of the task's deals, with three seeds if it learns. Give it
-   [`uses`](agents.md#writing-one), which decides its track.
+1. Score your agent at the task, with three seeds if it learns. Give it
+   [`uses`](agents.md#writing-one), which decides its track. An [unranked](tasks.md#ranking) result
+   is refused.
 
    ```
    kabale benchmark TASK --agent AGENT --json docs/entries/NAME.json --episodes NAME.jsonl
+   kabale compare runs/NAME --json docs/entries/NAME.json    # or this, for your own algorithm
    ```
 
 2. Run `make docs`, and open a pull request with the results file and this page.
-3. Link your code and the episodes file in the request. We check the claim with
-   `kabale compare docs/entries/NAME.json NAME.jsonl`, and read the code for
-   [what a replay cannot prove](tasks.md#checking-a-claim)."""
+3. Link your code and any episodes file in the request, so that we can
+   [check the claim](tasks.md#checking-a-claim)."""
 
 
-def standings_of(task: Task) -> Standings:
-    standings = shipped_standings(task.name)
+def scores_of(task: Task) -> Scores:
+    scores = shipped_scores(task.name)
     for path in sorted(ENTRIES.glob("*.json")):
-        entry = read_results(path)
-        if entry is None or "task" not in entry.about:
-            raise ValueError(f"{path} holds no results of a task")
-        if entry.about["task"] == task.name:
-            standings.add(entry, path.stem)
-    return standings
-
-
-def rows_of(summary: dict[str, Any]) -> Iterator[tuple[str, float, list[str]]]:
-    results = {result["agent"]: result for result in summary["results"]}
-    for entry in [*summary.get("groups", ()), *singles_of(summary)]:
-        runs = [results[agent] for agent in entry["agents"]]
-        track = next((name for word, name in TRACKS.items() if word in runs[0]["uses"]), "other")
-        steps = max(run.get("training", {}).get("steps") or 0 for run in runs)
-        track += AT_BUDGET * (len(runs) >= 3 and 0 < steps <= BUDGET)
-        rate, (low, high) = entry["win_rate"], entry["win_rate_ci95"]
-        cells = [f"{rate:.1%} ({100 * low:.1f}–{100 * high:.1f})"]
-        if is_for_money(summary):
-            rate, (low, high) = entry["mean_return"], entry["mean_return_ci95"]
-            cells.insert(0, f"{rate:+.2f} ({low:+.2f} to {high:+.2f})")
-        games, milliseconds = runs[0]["games"], 1000 * runs[0]["seconds_per_game"]
-        cells += [f"{games:,}" + ", partial" * (games < summary["games"])]
-        cells += [
-            f"{steps / 1e6:.1f}" if steps else "",
-            f"{milliseconds:.{int(milliseconds < 10)}f}",
-        ]
-        name = html.escape(entry["label"]).translate(
-            {ord(sign): f"&#{ord(sign)};" for sign in "|*_`[\\\n"}
-        )
-        yield track, rate, [f"<code>{name}</code>", *cells]
+        entry = joined([path])
+        for row in leading_rows(entry):
+            if row.unranked:
+                raise ValueError(f"{path}: {row.label} is unranked: {'; '.join(row.unranked)}")
+        if entry.setting.task == task.name:
+            add_scores(scores, entry, path.stem)
+    return scores
 
 
 def section(task: Task) -> str:
-    standings = standings_of(task)
-    summary = standings.summary()
-    rows, ceiling = list(rows_of(summary)), summary["ceiling"]
-    best = {track: max(score for own, score, _ in rows if own == track) for track, _, _ in rows}
-    rows.sort(key=lambda row: (-best[row[0]], -row[1]))
-    headings = ["track", "agent", *["money a game"] * is_for_money(summary), "won", "deals"]
-    lines = [[*headings, "million steps of training", "ms a game"], ["---"] * (len(headings) + 2)]
-    lines += [[track, *cells] for track, _, cells in rows]
+    scores = scores_of(task)
+    setting, ceiling = scores.setting, record_of(scores)["ceiling"]
+    rows = sorted(leading_rows(scores), key=lambda row: -measure_of(setting, row).mean)
+    tracks = [row.track for row in rows]
+    rows.sort(key=lambda row: tracks.index(row.track))
+    if unranked := [row.label for row in rows if row.unranked]:
+        raise ValueError(f"{task.name}: the shipped {unranked[0]} is unranked")
+    times = [1000 * (row.runs[0].seconds_per_game or 0) for row in rows]
+    columns = {
+        "track": [row.track for row in rows],
+        "agent": [row.label for row in rows],
+        "money a game": [signed(row.mean_return) * setting.is_for_money for row in rows],
+        "won": [percent(row.win_rate) for row in rows],
+        "steps": [f"{row.steps / 1e6:.1f}M" * (row.steps > 0) for row in rows],
+        "ms a game": [f"{time:.{int(time < 10)}f}" for time in times],
+    }
     low, high = (f"{100 * end:.1f}" for end in ceiling["winnable_ci95"])
-    rules = setting_in_words(summary).removeprefix(f"{task.name} (").removesuffix(")")
+    rules = rules_in_words(setting.game, setting.options)
     rules += "" if task.help else ", with no direct moves and no pruning"
-    table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
     return (
-        f"## {task.name}\n\n{rules}. The ceiling: with every card known, "
-        f"{ceiling['winnable'] / summary['games']:.1%} ({low}–{high}) of the deals can be won.\n\n"
-        f"{table}"
+        f"## {task.name}\n\n{rules}. With every card known, "
+        f"{ceiling['winnable'] / setting.games:.1%} ({low}–{high}) of the deals can be won.\n\n"
+        + as_markdown(sheet_of(columns, "agent"))
     )
 
 

@@ -7,7 +7,8 @@ from kabale_env.deals.writing import write_deals
 from kabale_env.episodes import Episode, read_episodes, write_episodes
 from kabale_env.games import GAMES, action_name, parse_action, planes
 from kabale_env.games.game import Game
-from kabale_env.moves import Move, legal_moves
+from kabale_env.games.table import Table
+from kabale_env.moves import Move, legal_moves, table_of
 from kabale_env.position import Position
 from kabale_env.positions import Positions
 from kabale_env.support.moved import keep_importing
@@ -20,6 +21,7 @@ __all__ = [
     "Move",
     "Position",
     "Positions",
+    "Table",
     "action_name",
     "from_text",
     "legal_moves",
@@ -27,6 +29,7 @@ __all__ = [
     "planes",
     "read_deals",
     "read_episodes",
+    "table_of",
     "to_text",
     "write_deals",
     "write_episodes",

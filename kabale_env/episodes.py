@@ -23,7 +23,7 @@ HAS_ILLEGAL = "illegal"  # the mark of an episode that holds masked actions, whi
 HUMAN = "human"  # the agent of a game that was played in the terminal
 
 _WHY_IT_STOPPED = {
-    NO_MOVE_LEFT: "no move left",
+    NO_MOVE_LEFT: "stopped, since each move left is pruned or repeats a position",
     NO_PROGRESS: "stopped for making no progress",
     UNUSABLE_REPLIES: "stopped after unusable replies",
 }
@@ -64,6 +64,7 @@ class Episode:
     error: str = ""
     reason: str = ""  # for giving up, where it is known
     task: str = ""  # that it was scored under
+    adapter: dict[str, bool] | None = None  # its settings, if the agent played behind it
 
     def __repr__(self) -> str:
         rules = rules_in_words(find_game(self.env).name, self.options)
@@ -130,7 +131,8 @@ class Episode:
     def to_json(self) -> str:
         fields = {name: getattr(self, name) for name in _FIELD_TYPES}
         extras = {name: getattr(self, name) for name in _OPTIONAL_LISTS if any(getattr(self, name))}
-        extras |= {name: getattr(self, name) for name in _OPTIONAL_TEXTS if getattr(self, name)}
+        others = (*_OPTIONAL_TEXTS, "adapter")
+        extras |= {name: getattr(self, name) for name in others if getattr(self, name)}
         return json.dumps({"format": FORMAT, **fields, **extras})
 
     @classmethod
@@ -174,7 +176,14 @@ class Episode:
         self.error, self.reason, self.task = (
             str(record.get(name) or "") for name in _OPTIONAL_TEXTS
         )
+        if isinstance(adapter := record.get("adapter"), dict):
+            self.adapter = {key: bool(adapter.get(key)) for key in ("prune", "rewinds", "may_stop")}
         self.changes, self.marks = changes, [str(mark) for mark in marks]
+
+
+def scored_return(game: str, reward: str, total: float, steps: int) -> float:
+    """The env takes the stake with the first step. Giving up sooner must not save it."""
+    return round(total, 9) if steps else -find_game(game).stakes.get(reward, 0)
 
 
 def read_episodes(path: PathLike) -> Iterator[Episode]:

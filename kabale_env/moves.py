@@ -45,6 +45,11 @@ class Move:
     cards_moved: int = 0
 
 
+def table_of(game: str, observation: Array) -> Table:
+    """The cards of an observation `(size,)`, pile by pile."""
+    return find_game(game).table_of(observation)
+
+
 def legal_moves(game: str, observation: Array, mask: Array) -> list[Move]:
     """A `Move` for each legal action, given an observation `(size,)` and its mask `(actions,)`."""
     rules = find_game(game)

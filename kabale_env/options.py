@@ -130,6 +130,11 @@ def rules_in_words(game: str, options: Mapping[str, Any]) -> str:
     return ", ".join([*parts, *(f"{name}={value}" for name, value in others.items())])
 
 
+def learnt_rules(game: str, options: Mapping[str, Any]) -> str:
+    """In words, without the options that any task leaves to a learner."""
+    return rules_in_words(game, {k: v for k, v in options.items() if k not in FREE_IN_AN_ENV})
+
+
 def change_in_words(change: Mapping[str, Any]) -> str:
     """Of one of an episode's `changes`."""
     parts = (f"{name}{' ' if name == 'draw' else '='}{n}" for name, n in change["options"].items())

@@ -12,7 +12,7 @@ from kabale_env.engine.cards import ALL_CARDS, NO_CARD, holds
 from kabale_env.games import action_name, find_game
 from kabale_env.games.game import Game
 from kabale_env.games.table import Cards, Table
-from kabale_env.jit import Array, relaid
+from kabale_env.jit import Array, in_current_layout
 from kabale_env.options import Options, rules_in_words
 
 END_NAMES = ("playing", "won", "dead end", "stalled")
@@ -54,7 +54,7 @@ class Position:
         """Wrap an array of one engine state."""
         position = cls.__new__(cls)
         rules = find_game(game)
-        position._attach(rules, options, relaid(states, rules.state))
+        position._attach(rules, options, in_current_layout(states, rules.state))
         position._shown()
         return position
 

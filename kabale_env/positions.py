@@ -10,7 +10,7 @@ from kabale_env.engine.cards import ALL_CARDS
 from kabale_env.engine.state import WON
 from kabale_env.games import find_game
 from kabale_env.games.game import Game
-from kabale_env.jit import Array, relaid
+from kabale_env.jit import Array, in_current_layout
 from kabale_env.options import OPTION_NAMES, Options, rules_in_words
 from kabale_env.position import Position, rules_shown, sampled_states
 from kabale_env.stepping import ManyGames
@@ -78,7 +78,7 @@ class Positions(ManyGames):
         """Wrap an array of engine states."""
         positions = cls()
         positions.game, positions.options = find_game(game), options
-        positions._states = relaid(states, positions.game.state)
+        positions._states = in_current_layout(states, positions.game.state)
         return positions
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -8,7 +8,7 @@ from kabale_env.engine import kernels
 from kabale_env.engine.state import WON
 from kabale_env.games import action_name
 from kabale_env.games.game import Game
-from kabale_env.jit import Array, relaid
+from kabale_env.jit import Array, in_current_layout
 from kabale_env.jit.threads import share_out
 from kabale_env.options import Options
 
@@ -49,7 +49,7 @@ class ManyGames:
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         vars(self).update(stored)
-        self._states = relaid(self._states, self.game.state)
+        self._states = in_current_layout(self._states, self.game.state)
 
     @property
     def states(self) -> Array:

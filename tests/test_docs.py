@@ -4,8 +4,6 @@ import itertools
 import re
 import runpy
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import nbclient
@@ -28,17 +26,18 @@ def examples(page):
 
 
 def slow_if_it_trains(page):
-    trains = page.stem in ("tutorial", "training", "other-trainers")
+    trains = page.stem in ("tutorial", "training", "other-trainers", "own-algorithm")
     return pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * trains)
 
 
 @pytest.mark.parametrize("page", [slow_if_it_trains(page) for page in PAGES if examples(page)])
 def test_the_examples_run(page, kabale, folder, monkeypatch):
-    monkeypatch.setattr("kabale_training.chunks.running.available_cores", lambda: 1)
+    monkeypatch.setattr("kabale_training.workers.running.available_cores", lambda: 1)
     for language, code in examples(page):
         if language == "python":
             name = re.match(r"# (\w+\.py)\n", code)
             (folder / (name[1] if name else "mine.py")).write_text(code, "utf-8")
+            code = re.sub(r"steps=[\d_]{6,}", "steps=4096, validation_games=20", code)
             exec(compile(code, page.name, "exec"), {})
         elif language == "text":
             (folder / "position.txt").write_text(code, "utf-8")
@@ -73,7 +72,12 @@ def test_the_documented_observation_is_the_real_one(game):
     text = (ROOT / f"docs/{game}.md").read_text("utf-8")
     record = dtype_of(games.GAMES[game].observation)
     real = [(str(record.fields[n][1]), str(record[n].itemsize), n) for n in record.names]
-    assert re.findall(r"^\| (\d+) \| (\d+) \| `(\w+)`", text, re.M) == real
+    lines = re.findall(r"^\| (\d+) \| (\d+)(?: each)? \| ([\w`, ]+)", text, re.M)
+    assert real == [
+        (str(int(start) + number * int(size)), size, name)
+        for start, size, names in lines
+        for number, name in enumerate(re.findall(r"\w+", names))
+    ]
 
 
 def test_the_api_reference_is_that_of_the_docstrings():
@@ -97,7 +101,7 @@ def test_the_documented_heuristic_is_the_real_one(game):
 
 def test_every_training_setting_has_a_sentence():
     text = (ROOT / "docs/training.md").read_text("utf-8")
-    explained = re.findall(r"^\| `(\w+)` \|.*\| \S.*\. \|$", text, re.M)
+    explained = re.findall(r"\w+", " ".join(re.findall(r"^\| ([`\w, ]+) \|.*\. \|$", text, re.M)))
     assert set(explained) >= set(Settings.model_fields) - {"game"}
 
 
@@ -117,13 +121,3 @@ def test_the_notebook_runs_and_shows_pictures_tables_and_the_player(folder):
         *["<table"] * 2,
         "<iframe",
     ]
-
-
-@pytest.mark.slow
-def test_the_plain_ppo_example_learns(folder):
-    path = ROOT / "docs/examples/ppo.py"
-    result = subprocess.run(
-        [sys.executable, path, "500000"], capture_output=True, text=True, timeout=1200
-    )
-    assert result.returncode == 0, result.stderr
-    assert float(re.search(r"^mine .*? ([\d.]+)%", result.stdout, re.M)[1]) > 22  # untrained: 9

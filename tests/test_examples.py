@@ -1,4 +1,4 @@
-"""The examples on `Positions` run as scripts, briefly."""
+"""The examples run as scripts, briefly."""
 
 import re
 import subprocess
@@ -7,26 +7,40 @@ from pathlib import Path
 
 import pytest
 
+from helpers import read_results
+
 EXAMPLES = Path(__file__).parent.parent / "docs/examples"
+pytestmark = pytest.mark.slow
 
 
-def score_of(agent, script, *arguments):
-    """The agent's mean of cards on the foundations, beside greedy's. It must fail in no game."""
-    command = [sys.executable, EXAMPLES / script, *arguments]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=600)
+def run(script, *arguments):
+    command = [sys.executable, EXAMPLES / script, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=1200)
     assert result.returncode == 0, result.stderr
-    assert re.search(rf"^{agent}( +\d+){{3}} +0 ", result.stdout, re.M), result.stdout
-    rows = (rf"^{name} .*% +([\d.]+) " for name in (agent, "greedy"))
-    return [float(re.search(row, result.stdout, re.M)[1]) for row in rows]
+    assert "errors in" not in result.stderr
+    return result.stdout
 
 
-@pytest.mark.slow
 def test_the_rollout_agent_gets_further_than_greedy(folder):
-    rollout, greedy = score_of("rollout", "rollout.py", "20")
+    shown = run("rollout.py", 20).partition("foundations")[2]
+    rollout, greedy = (
+        float(re.search(rf"^{name} +([\d.]+) ", shown, re.M)[1]) for name in ("rollout", "greedy")
+    )
     assert rollout > greedy
 
 
-@pytest.mark.slow
-def test_ppo_with_an_open_critic_learns_to_get_further_than_greedy(folder):
-    mine, greedy = score_of("mine", "ppo.py", "100000", "--open-critic", "--games", "300")
-    assert mine > greedy
+@pytest.mark.parametrize(
+    ("script", "name", "steps", "least"),
+    [
+        ("ppo.py", "ppo", 500_000, 0.22),
+        ("pqn.py", "pqn", 1_000_000, 0.10),
+        ("with_jax.py", "jax", 1_000_000, 0.09),
+        ("with_sb3.py", "sb3", 1000, 0.0),
+    ],
+)
+def test_an_algorithm_learns_and_ends_in_a_score(folder, script, name, steps, least):
+    """Untrained, each wins about 7%."""
+    assert f"runs/{name}/seed-0" in run(script, "--steps", steps, "--games", 2000)
+    [result] = read_results(f"runs/{name}/seed-0/results.json")
+    assert result["win_rate"] > least
+    assert result["training"]["steps_counted"] == (name in ("ppo", "pqn"))

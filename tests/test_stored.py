@@ -40,7 +40,7 @@ def test_a_saved_game_and_its_options(stored):
     storage = Storage(stored / "play")
     saved, preferences = storage.load_game("klondike"), storage.load_preferences()
     assert storage.warnings == []
-    assert (saved.sitting.position.options.draw, saved.sitting.episode.marks) == (
+    assert (saved.recorded.position.options.draw, saved.recorded.episode.marks) == (
         1,
         ["undo", "draw changed"],
     )
@@ -49,8 +49,7 @@ def test_a_saved_game_and_its_options(stored):
 
 def test_a_run_plays_as_it_did_and_resumes(stored, kabale):
     kabale("benchmark kabale --agent run --games 50 --jobs 1 --json now.json")
-    (now,), (then,) = read_results("now.json"), read_results("results.json")
-    assert {key: now[key] for key in then} == then
+    assert_same_results("now.json", "results.json")
     kabale("train kabale --out run --resume --steps 1024")
     assert load_arrays(stored / "run/last.npz")[0]["steps"] == 1024
 
@@ -82,7 +81,7 @@ def test_a_saved_model_of_version_0_1_is_scored():
     assert results.as_dict()["results"][0]["mean_foundation"] > 15
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_journal_resumes_without_playing_its_chunks_again(folder, kabale, version):
     """Each holds the first 500 games."""
     shutil.copy(STORED / f"journal-{version}.partial", "r.json.partial")
@@ -95,7 +94,7 @@ def test_a_journal_resumes_without_playing_its_chunks_again(folder, kabale, vers
     )
     if version == 1:
         del fresh["outcomes"]
-    assert resumed == fresh | unrecorded
+    assert resumed == fresh | unrecorded | ({"stopped": None} if version < 3 else {})
 
 
 @pytest.fixture
@@ -104,9 +103,11 @@ def second_release(folder):
 
 
 def assert_same_results(now, then):
-    """Later releases may add keys, and warnings."""
-    for new, old in zip(read_results(now), read_results(then), strict=True):
-        assert {key: new[key] for key in old} | {"warnings": []} == old
+    """Later releases may add keys and warnings, and widen the intervals of means."""
+    left_out = ("warnings", "digest", "training")
+    left_out += tuple(f"mean_{name}_ci95" for name in ("foundation", "face_down", "return"))
+    for new, old in zip(read_results(now), read_results(then, *left_out), strict=True):
+        assert {key: new[key] for key in old} == old
 
 
 @pytest.mark.parametrize(
@@ -173,7 +174,9 @@ def test_pickles_keep_the_bytes_that_were_their_default(third_release):
 def test_a_run_and_a_model_of_version_0_3_score_as_they_did_and_train_on(third_release, kabale):
     agents = "--agent run --agent sb3:model.zip --agent greedy"
     kabale(f"benchmark KabaleDraw3 {agents} --games 50 --jobs 0 --json now.json")
-    assert read_results("now.json", "digest") == read_results("results.json", "digest")
+    assert_same_results("now.json", "results.json")
+    now, then = (read_results(name)[0]["training"] for name in ("now.json", "results.json"))
+    assert now.items() >= then.items()
     assert "greedy" in kabale("compare results.json").out
     kabale("train KabaleDraw3 --out run --resume --steps 1536")
     model = MaskablePPO.load("model.zip", PatienceVecEnv("KabaleDraw3", 8, dtype="int8"))

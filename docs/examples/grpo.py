@@ -1,72 +1,116 @@
-"""Train a small language model with TRL's GRPO, rewarded by what its move is worth.
+"""Fine-tune a small language model on the games of `td`, go on with GRPO, and score it.
 
-pip install trl
-python docs/examples/grpo.py OUT [STEPS]
+pip install '.[llm]' trl 'transformers[serving]'
+python docs/examples/grpo.py OUT
 """
 
+import functools
+import re
+import statistics
+import subprocess
 import sys
+from pathlib import Path
 
-import gymnasium as gym
-from datasets import Dataset
-from transformers import AutoModelForCausalLM
-from trl import GRPOConfig, GRPOTrainer
+import torch
+from datasets import load_dataset
+from transformers import AutoModelForCausalLM, AutoTokenizer
+from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
-from kabale_agents import load_agent, move_values
-from kabale_env import action_name
-from kabale_env.wrappers import TextGame
+from kabale_agents import move_values
+from kabale_env import from_text, parse_action
+from kabale_env.text import read_reply
 
-TASK, MODEL = "KlondikeDraw3", "HuggingFaceTB/SmolLM2-135M-Instruct"
-ASK = 'Choose one of the legal moves. End your reply with "Move:" and that move.'  # as llm asks
-
-env, saved = TextGame(gym.make(f"kabale_env:{TASK}-v0")), []
-
-
-def prompts(count):
-    """Positions from the games of `heuristic`. The seeds of `reset` never give a scored deal."""
-    player = load_agent("heuristic", TASK)
-    for seed in range(count):
-        text, info = env.reset(seed=seed)
-        player.reset(seed)
-        for _ in range(seed % 20):
-            action = player.act(env.unwrapped.snapshot().observation, info["action_mask"])
-            if action is None or info["end"]:
-                break
-            text, *_, info = env.step(action_name(TASK, action))
-        if len(info["moves"]) > 1:
-            saved.append(env.unwrapped.snapshot())
-            message = {"role": "user", "content": f"{text}\n\n{ASK}"}
-            yield {"prompt": [message], "number": len(saved) - 1}
+TASK, MODEL, OUT = "KlondikeDraw3", "HuggingFaceTB/SmolLM2-135M-Instruct", Path(sys.argv[1])
+EXAMPLES, GRPO_STEPS, UNSEEN = 1600, 100, 300
+COMMON = {"use_cpu": not torch.cuda.is_available(), "gradient_checkpointing": False}
+COMMON |= {"save_strategy": "no", "report_to": "none", "logging_steps": 20}
 
 
-def worth(completions, number, **_):
-    """The chance of winning that a move gives away, as a loss. A reply with no legal move is -1."""
-    rewards = []
-    for [reply], position in zip(completions, (saved[n] for n in number), strict=True):
-        values = move_values(TASK, position.observation, budget=32_768)
-        by_name = {action_name(TASK, action): value for action, value in values.items()}
-        env.unwrapped.restore(position)
-        move = env.step(reply["content"])[-1]["move"]
-        rewards.append(by_name[move] - max(by_name.values()) if move else -1.0)
-    return rewards
+def kabale(*words):
+    subprocess.run([sys.executable, "-m", "kabale_training", *map(str, words)], check=True)
 
 
-out, steps = sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 30
+def chats(seed, count):
+    """About one decision from each of `count` games. Game n is dealt from `seed + n`."""
+    file = OUT / f"chats-{seed}.jsonl"
+    kabale("dataset", TASK, "--agent", "td", "--games", count, "--seed", seed, "--chat", file)
+    data = load_dataset("json", data_files=str(file), split="train").shuffle(0).take(count)
+    # In this form TRL learns from the reply alone.
+    split = lambda row: {"prompt": row["messages"][:1], "completion": row["messages"][1:]}  # noqa: E731
+    return data.map(split, remove_columns="messages")
+
+
+@functools.cache
+def costs(question):
+    """The chance of winning that each legal move gives away, by action."""
+    position, moves = re.search(r"\n\n(.*)\nLegal moves: (.*?)\n", question, re.S).groups()
+    values = move_values(TASK, from_text(TASK, position))
+    legal = [parse_action(TASK, name) for name in moves.split(", ")]
+    return {action: max(values[move] for move in legal) - values[action] for action in legal}
+
+
+def cost_of(question, reply):
+    """None if the reply is unusable."""
+    return costs(question).get(read_reply(TASK, reply, costs(question)).action)
+
+
+def reward(prompts, completions, **_):
+    pairs = zip(prompts, completions, strict=True)
+    found = (cost_of(question["content"], reply["content"]) for [question], [reply] in pairs)
+    return [-1.0 if cost is None else -cost for cost in found]
+
+
+def points(values):
+    margin = 1.96 * statistics.stdev(values) / len(values) ** 0.5 if values[1:] else float("nan")
+    return f"{100 * sum(values) / max(len(values), 1):+.2f} ± {100 * margin:.2f} points"
+
+
+def evaluate(stage):
+    """The likeliest reply in each unseen position, beside a random legal move there."""
+    own, gaps = [], []
+    for [question] in unseen["prompt"]:
+        inputs = tokenizer.apply_chat_template(
+            [question], add_generation_prompt=True, return_tensors="pt", return_dict=True
+        ).to(model.device)
+        tokens = model.eval().generate(**inputs, max_new_tokens=12, do_sample=False, use_cache=True)
+        reply = tokenizer.decode(tokens[0, inputs["input_ids"].shape[1] :], True)
+        if (cost := cost_of(question["content"], reply)) is not None:
+            own.append(cost)
+            gaps.append(cost - statistics.mean(costs(question["content"]).values()))
+    print(f"{stage}: {len(own)} of {UNSEEN} replies usable; they give away {points(own)},")
+    print(f"which is {points(gaps)} more than a random move", flush=True)
+
+
 model = AutoModelForCausalLM.from_pretrained(MODEL, dtype="float32")
-model.requires_grad_(False)
-model.model.layers[-6:].requires_grad_(True)  # the top fifth, which a CPU can afford
+tokenizer, unseen = AutoTokenizer.from_pretrained(MODEL), chats(2_000_000, UNSEEN)
+evaluate("untrained")
+
+settings = SFTConfig(OUT, num_train_epochs=1, learning_rate=3e-4, warmup_steps=10, **COMMON)
+SFTTrainer(model, settings, train_dataset=chats(0, EXAMPLES), processing_class=tokenizer).train()
+evaluate("fine-tuned")
+model.save_pretrained(OUT / "fine-tuned")
+
 settings = GRPOConfig(
-    out,
-    max_steps=steps,
+    OUT,
+    max_steps=GRPO_STEPS,
     num_generations=4,
-    per_device_train_batch_size=4,
+    per_device_train_batch_size=8,
     max_completion_length=12,
-    learning_rate=2e-4,
-    gradient_checkpointing=False,
-    bf16=False,
-    use_cpu=True,
-    save_strategy="no",
-    report_to="none",
+    learning_rate=2e-5,
+    scale_rewards="batch",  # so that a costly decision counts for more than a trivial one
+    **COMMON,
 )
-trainer = GRPOTrainer(model, worth, settings, Dataset.from_list(list(prompts(2 * steps))))
+prompts = chats(1_000_000, 2 * GRPO_STEPS).remove_columns("completion")
+trainer = GRPOTrainer(model, reward, settings, prompts, processing_class=tokenizer)
 trainer.train()
-trainer.save_model()
+trainer.save_model(OUT / "model")
+evaluate("after GRPO")
+
+serve = [Path(sys.executable).with_name("transformers"), "serve", "--host", "127.0.0.1"]
+with subprocess.Popen([*serve, "--port", "8765"], stderr=subprocess.DEVNULL) as server:
+    try:
+        keys = f"model={OUT / 'model'},url=http://127.0.0.1:8765/v1,requests=1,temperature=0"
+        agents = "--agent", "random", "--agent", f"llm@{keys},max_tokens=12"
+        kabale("benchmark", TASK, "--seed", "validation", "--games", 10, *agents, "--restart")
+    finally:
+        server.terminate()

@@ -9,9 +9,10 @@ import numpy as np
 
 from kabale_env.engine.card_names import parse_deal
 from kabale_env.engine.cards import CARDS
-from kabale_env.engine.shuffle import draw_deals
+from kabale_env.engine.shuffle import BENCHMARK, VALIDATION, draw_deals
 from kabale_env.jit import Array
 from kabale_env.support.checks import whole_number
+from kabale_env.tasks import SCORED_DEALS
 
 NO_CHOICES = np.empty((0, CARDS), np.int8)
 
@@ -31,6 +32,18 @@ def seeded_deals(
     deals = np.empty((count, CARDS), np.int8)
     draw_deals(deals, stream, seed_word(seed), first, choices)
     return deals
+
+
+def benchmark_deals(seed: int | str, games: range) -> Array:
+    """Those of `--seed`, which is a number or `validation`."""
+    stream, number = (VALIDATION, 0) if seed == "validation" else (BENCHMARK, int(seed))
+    return seeded_deals(stream, number, games.start, len(games))
+
+
+def count_test_deals(deals: Iterable[bytes | Array]) -> int:
+    """How many of these, each given as 52 bytes, are among those on which the tasks are scored."""
+    test_deals = set(map(bytes, benchmark_deals(0, range(SCORED_DEALS))))
+    return sum(bytes(deal) in test_deals for deal in deals)
 
 
 def deal_choices(lines: Iterable[str] | None) -> Array:

@@ -63,6 +63,7 @@ class Game:
     write: Callable[[Table], list[str]]  # the piles and foundations as lines of text
     notation: Notation
     scores: Mapping[str, Callable[[Any], int]] = field(default_factory=dict)  # of a state record
+    reward_spans: Mapping[str, int] = field(default_factory=dict)  # from a loss to a win, if not 1
     stakes: Mapping[str, int] = field(default_factory=dict)  # of the rewards that pay by the card
     deal_formats: Mapping[str, DealFormat] = field(default_factory=dict)
     quick_keys: QuickKeys | None = None

@@ -23,7 +23,17 @@ HAND, WASTE = Spot("hand"), Spot("waste")
 
 @dataclass(frozen=True)
 class Table:
-    """Cards are listed bottom to top, the hand in turning order. An unknown card is NO_CARD."""
+    """Tuples of card numbers, from bottom to top. An unseen card is -1.
+
+    A card's rank is `card % 13`, from 0 for the ace, and its suit `card // 13`: ♣, ♦, ♥, ♠.
+
+    Attributes:
+        piles: The columns, or Kabale's stacks.
+        face_down: How many cards of each pile lie face down.
+        foundations: One for each suit, or Kabale's rows.
+        hand: In the order of turning.
+        waste: Its last card is the top one.
+    """
 
     game: str
     piles: tuple[Cards, ...]

@@ -1,7 +1,7 @@
 """All contact with Numba: decorators, record layouts, and a cache that is safe to trust."""
 
 from kabale_env.jit.decorators import compiled, implements, inlined, instruction, kernel
-from kabale_env.jit.layouts import Array, Flag, Float, Int, dtype_of, records, relaid
+from kabale_env.jit.layouts import Array, Flag, Float, Int, dtype_of, in_current_layout, records
 
 __all__ = [
     "Array",
@@ -11,9 +11,9 @@ __all__ = [
     "compiled",
     "dtype_of",
     "implements",
+    "in_current_layout",
     "inlined",
     "instruction",
     "kernel",
     "records",
-    "relaid",
 ]

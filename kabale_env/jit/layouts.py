@@ -29,7 +29,7 @@ def records(layout: type, count: int = 1) -> Array:
     return np.zeros(count, dtype_of(layout))
 
 
-def relaid(stored: Array, layout: type) -> Array:
+def in_current_layout(stored: Array, layout: type) -> Array:
     """Records that any release pickled, in today's layout."""
     if stored.dtype == dtype_of(layout):
         return stored

@@ -1,10 +1,7 @@
 """An episode as the data that the page shows. The page itself knows no rules."""
 
-import json
 from collections.abc import Iterator
 from typing import Any, Protocol
-
-import numpy as np
 
 from kabale_env.engine.cards import CARDS
 from kabale_env.games import action_name, find_game
@@ -157,16 +154,3 @@ def game_data(index: int, episode: Recorded, loss: dict[str, Any] | None = None)
         "analysis": loss,
         "steps": steps,
     }
-
-
-def most_bytes(episode: Recorded) -> int:
-    """A bound on the size of `game_data` in a page that needs no replay."""
-    game = find_game(episode.env)
-    turns, any_action = episode.actions.count(game.turn), np.ones(game.actions, bool)
-    size = 9000 + 90 * turns + 290 * (len(episode.actions) - turns)
-    for note in (Note.read(stored, any_action) for stored in episode.notes if stored):
-        is_array = isinstance(note.rest.get("scores"), list)
-        lines = _MOST_SCORES if is_array else min(len(note.scores | note.plans), _MOST_SCORES)
-        words = _text_of(note) + note.error[:500] + json.dumps(_replies_of(note))
-        size += 70 + 40 * (lines + 1) + len(json.dumps(words)) + 5 * words.count("<")
-    return size

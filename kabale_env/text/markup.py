@@ -10,15 +10,29 @@ from kabale_env.engine.card_names import CARD_BY_NAME, CARD_NAMES, RANK_LETTERS
 
 BOX = "⟦"  # stands where a box, an answer tag or a JSON answer began
 
-_THOUGHT = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|analysis|scratchpad|reflection)"
-_OPENS = rf"[<\[◁]{_THOUGHT}[>▷]|\[think\]|<\|begin_of_thought\|>|<\|channel\|>analysis"
-_CLOSES = rf"[<\[◁]/{_THOUGHT}[>\]▷]|<\|end_of_thought\|>|<\|channel\|>final|assistantfinal"
+MAYBE_WORD = "◌"  # follows "Ah", "as" or "ad" within a sentence; such a card needs a target
+
+# The patterns that open and close the thinking, by the model families that write them.
+_TAG = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|analysis|scratchpad|reflection)"
+_THINKING = {
+    "Qwen, DeepSeek, GLM, MiniMax, Seed, EXAONE, Kimi": (f"[<◁]{_TAG}[>▷]", f"[<◁]/{_TAG}[>▷]"),
+    "Mistral": (r"\[think\]", rf"\[/{_TAG}\]"),
+    "Gemma": (r"<\|channel>thought", r"<channel\|>"),
+    "gpt-oss": (r"<\|channel\|>analysis", r"<\|channel\|>final|assistantfinal"),
+    "Command": (r"<\|start_thinking\|>", r"<\|end_thinking\|>"),
+    "Apertus": (r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),
+    "Apriel, which opens it in the prompt": ("(?!)", r"\[begin final response\]"),
+    "Granite 3, whose opening words any model may write": ("(?!)", r"here(?: is|'s) my response:"),
+    "OpenThinker": (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),
+}
+_OPENS, _CLOSES = map("|".join, zip(*_THINKING.values(), strict=True))
 _THINKING_TAG = re.compile(f"(?P<opens>{_OPENS})|{_CLOSES}", re.IGNORECASE)
 
 _ANSWER_NAME = r"(?:(?:final|best|chosen|selected|my)[ _-]?)?(?:move|answer|action|choice)"
 _ANSWER_KEY = re.compile(f"{_ANSWER_NAME}|arguments|response|result", re.IGNORECASE)
 _JSON_OBJECT = re.compile(r'\{\s*"')
 _JSON = json.JSONDecoder(object_pairs_hook=tuple, strict=False)  # pairs keep a doubled key
+_MOST_FAILURES = 20  # each may have scanned the whole reply
 
 _RANK_WORDS = "ACE TWO THREE FOUR FIVE SIX SEVEN EIGHT NINE TEN JACK QUEEN KING"
 _RANKS = dict(zip(_RANK_WORDS.split(), RANK_LETTERS, strict=True))
@@ -62,7 +76,8 @@ def without_thinking(reply: str) -> str | None:
 def plain(text: str) -> str:
     """In upper case, with `→` for every arrow and `BOX` before each marked answer."""
     text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), _unpacked(text))
-    text = unicodedata.normalize("NFKC", html.unescape(text)).upper()
+    text = unicodedata.normalize("NFKC", html.unescape(text))
+    text = re.sub(r"\b(?:A[hsd]|a[hsd])\b(?=[^\w\n]{1,8}\w)", rf"\g<0>{MAYBE_WORD}", text).upper()
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return _CARD.sub(_card_name, text).strip()
@@ -75,15 +90,15 @@ def _card_name(card: re.Match[str]) -> str:
 
 def _unpacked(text: str) -> str:
     """Each JSON object gives way to its answer fields. Its other fields are reasoning."""
-    parts, end = [], 0
+    parts, end, failures = [], 0, 0
     for brace in _JSON_OBJECT.finditer(text):
-        if brace.start() >= end:
+        if brace.start() >= end and failures < _MOST_FAILURES:
             try:
                 fields, after = _JSON.raw_decode(text, brace.start())
                 parts += [text[end : brace.start()], _answers_in(fields)]
                 end = after
             except (ValueError, RecursionError):
-                continue  # it is read as prose
+                failures += 1  # it is read as prose
     return "".join(parts) + text[end:]
 
 

@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from kabale_env.games import actions_by_words, find_game, move_words
-from kabale_env.text.markup import BOX, plain, without_thinking
+from kabale_env.text.markup import BOX, MAYBE_WORD, plain, without_thinking
 
 FAULTS = CUT_OFF, MISSING, UNREADABLE, AMBIGUOUS, ILLEGAL = (
     "cut off",
@@ -60,13 +60,14 @@ _TARGET = (
 _TURN = r"\bTURN(?: OVER)? THE (?:HAND|STOCK|DECK)\b"
 _MOVE = re.compile(
     rf"(?:{_AFFIRMING}|\d[.)] |[\s{BOX}:=(•-])*+"
-    rf"(?:{_TURN}|TURN\b|(?P<card>{_CARD})(?:{_SOURCE} ?(?:{_TO}|[-–—])? ?{_TARGET})?)"
+    rf"(?:{_TURN}|TURN\b|(?P<card>{_CARD})"
+    rf"(?:{MAYBE_WORD}?{_SOURCE} ?(?:{_TO}|[-–—])? ?{_TARGET}|(?!{MAYBE_WORD})))"
 )
 _I_PLAY = r"\b(?:I|ILL|I WILL|LETS) (?:PLAY|CHOOSE|PICK|PREFER|GO WITH) (?:THE )?"
 # In prose, a card with no target names a move only after "I play".
 _MENTION = re.compile(
     rf"{_TURN}|(?P<declared>{_I_PLAY})?(?P<card>{_CARD})"
-    rf"(?:{_SOURCE} ?{_TO} ?{_TARGET}|(?(declared)|(?!)))"
+    rf"(?:{MAYBE_WORD}?{_SOURCE} ?{_TO} ?{_TARGET}|(?(declared)(?!{MAYBE_WORD})|(?!)))"
 )
 # A move ends its phrase: neither "9H→TS is bad" nor "9H→TS?" chooses it.
 _AFTER_MOVE = re.compile(
@@ -130,7 +131,7 @@ class _Answer(NamedTuple):
 
 
 def read_reply(game: str, reply: str, legal: Collection[int]) -> Reading:
-    """The reply's explicit final answer, as one of the `legal` actions."""
+    """The reply's explicit final answer, as `(action, "")` if it is `legal`, or `(None, fault)`."""
     visible = without_thinking(reply)
     if visible is None:
         return Reading(fault=CUT_OFF)

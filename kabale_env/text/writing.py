@@ -59,3 +59,9 @@ def prompt_for(game: str, observation: Array, mask: Array, options: Options) -> 
     moves = ", ".join(action_name(game, action) for action in np.flatnonzero(mask).tolist())
     rules = f"{find_game(game).notation.rules} {hand} {_HOW_TO_READ}"
     return f"{rules}\n\n{to_text(game, observation)}\nLegal moves: {moves}"
+
+
+def question_for(game: str, observation: Array, mask: Array, options: Options) -> dict[str, str]:
+    """The chat message that asks a language model for its move."""
+    ask = 'Choose one of the legal moves. End your reply with "Move:" and that move.'
+    return {"role": "user", "content": f"{prompt_for(game, observation, mask, options)}\n\n{ask}"}

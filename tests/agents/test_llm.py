@@ -15,7 +15,7 @@ import pytest
 
 from helpers import GAMES, count_lines, read_results, shuffled, start, wait_for
 from kabale_agents.llm import PROMPT_VERSION, LanguageModel, LlmSettings, ServerError
-from kabale_env import Position, action_name, read_episodes
+from kabale_env import Position, action_name, read_episodes, to_text
 from kabale_env.support.failures import StopRunError
 
 KEY = "sk-secret-123456"
@@ -38,11 +38,15 @@ class Handler(BaseHTTPRequestHandler):
         if status is None:
             return
         content = (body if isinstance(body, str) else json.dumps(body)).encode()
+        spaces, server.spaces = server.spaces, 0
         self.send_response(status)
         for header in [("Content-Type", "application/json"), *headers]:
             self.send_header(*header)
-        self.send_header("Content-Length", str(len(content)))
+        self.send_header("Content-Length", str(len(content) + spaces))
         self.end_headers()
+        for _ in range(spaces):
+            self.wfile.write(b" ")
+            time.sleep(0.05)
         self.wfile.write(content)
 
     def log_message(self, *arguments):
@@ -70,7 +74,7 @@ def server(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.lock = [], threading.Lock()
         server.script, server.answer = [], first_move
-        server.open = server.most_open = 0
+        server.open = server.most_open = server.spaces = 0
         server.handle_error = lambda *_: None  # a client that was interrupted
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         server.line = (
@@ -155,7 +159,13 @@ def test_settings_reach_the_server_and_those_of_the_score_are_listed(server):
     assert decide(agent) == FIRST
     [request] = server.requests
     del request["messages"]
-    assert request == {"model": "mock", **passed_on, "top_k": 5, "key": f"Bearer {KEY}"}
+    assert request == {
+        "model": "mock",
+        **passed_on,
+        "top_k": 5,
+        "stream": False,
+        "key": f"Bearer {KEY}",
+    }
     assert agent.settings == {
         **passed_on,
         **{"model": "mock", "retries": 2, "temperature": None, "max_tokens": None},
@@ -185,7 +195,7 @@ def test_the_prompts_are_those_of_their_version(server):
             position = Position(game, shuffled(0), **options)
             model(server, game, options, retries=5).act(position.observation, ~position.mask[::-1])
     sent = json.dumps([request["messages"] for request in server.requests]).encode()
-    assert (PROMPT_VERSION, hashlib.sha256(sent).hexdigest()[:8]) == (2, "07bdce10")
+    assert (PROMPT_VERSION, hashlib.sha256(sent).hexdigest()[:8]) == (3, "07bdce10")
 
 
 PASSING = [
@@ -196,6 +206,7 @@ PASSING = [
     (200, {"choices": []}),
     (200, {"choices": [{"finish_reason": "error", "message": {"content": "Move: KS→empty"}}]}),
     (200, '{"choices": [{"mess'),
+    fails(500, "Context size has been exceeded."),
     HANG_UP,
 ]
 
@@ -219,6 +230,43 @@ def test_a_request_that_times_out_is_retried(server, pauses):
     assert decide(model(server, timeout=0.5)) == FIRST
     release.set()
     assert pauses
+
+
+def test_keep_alive_spaces_do_not_outlast_the_timeout(server):
+    server.spaces = 2000
+    with pytest.raises(StopRunError, match=r"no reply within timeout=0\.5 s"):
+        decide(model(server, timeout=0.5, wait=0))
+
+
+def test_a_full_shared_cache_gets_the_hint_to_lower_the_requests(server, pauses):
+    server.script, server.answer = [says("Hello")], fails(500, "Context size has been exceeded.")
+    with pytest.raises(StopRunError, match="lower requests"):
+        decide(model(server))
+
+
+def test_a_token_limit_that_the_server_ignores_is_told(kabale, server):
+    assert "ignored the limit" in kabale(f"{server.line},max_completion_tokens=5 --games 1").out
+    assert "ignored the limit" not in kabale(f"{server.line},max_tokens=7 --games 1").out
+
+
+@pytest.mark.parametrize("task", ["KlondikeDraw3", "VegasDraw3"])
+def test_a_chat_dataset_has_the_prompts_that_are_sent(kabale, folder, server, task):
+    (folder / "first.py").write_text("def first(observation, mask):\n    return mask.argmax()\n")
+    (folder / "d.txt").write_text(shuffled(1))
+    kabale(f"benchmark {task} --deals d.txt --agent llm@model=mock,url={server.url}")
+    kabale(f"dataset {task} --deals d.txt --agent first:first@direct=true --chat c.jsonl")
+    lines = (folder / "c.jsonl").read_text().splitlines()
+    assert [json.loads(line)["messages"][:1] for line in lines] == [
+        request["messages"] for request in server.requests
+    ]
+
+
+def test_advice_tells_of_replies_that_were_cut_off(kabale, folder, server):
+    server.answer = says("Well", "length")
+    position = Position("klondike", shuffled(0), stock="direct")
+    (folder / "p.txt").write_text(to_text("klondike", position.observation))
+    shown = kabale(f"advise klondike p.txt --agent llm@model=mock,url={server.url}").out
+    assert "gave no move: its replies were unusable (cut off)" in shown
 
 
 def test_retry_after_is_honoured(server, pauses, caplog):

@@ -207,12 +207,13 @@ def test_analysis_finds_the_move_that_lost():
         analysis = analyse(episode, seconds=60)
         findings.add(analysis.verdict)
         if analysis.verdict == "lost by a move":
-            before = [position.copy() for position in episode.replay()][analysis.step]
+            before = [position.copy() for position in episode.replay()][analysis.decided_at]
             for action, verdict in (
-                (episode.actions[analysis.step], "unwinnable"),
+                (analysis.action, "unwinnable"),
                 (analysis.better, "winnable"),
             ):
                 after = before.copy()
+                after.change_options(stock="direct")
                 after.step(action)
                 assert solve(after).verdict == verdict
     assert findings >= {"lost by a move", "unwinnable deal"}

@@ -18,7 +18,7 @@ from kabale_agents.puzzle.nodes import (
     key_of,
     list_moves,
     make_move,
-    pose,
+    set_up,
     take_untried,
 )
 from kabale_agents.td.afterstates import MOST_AFTERSTATES, Line, rank
@@ -207,7 +207,7 @@ def test_the_features_of_a_worked_example():
 @kernel
 def _judge_order(states, puzzles, nodes, order):
     state = states[0]
-    pose(puzzles[0], nodes[0], state, state.seen)
+    set_up(puzzles[0], nodes[0], state, state.seen)
     return chance_of_order(puzzles[0], nodes[0], 0, order), clear_stock(puzzles[0], nodes[0], order)
 
 

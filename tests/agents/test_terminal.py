@@ -34,7 +34,7 @@ def new_app(folder, game="klondike", deal=DEAL):
 
 
 def moves(app):
-    return [action_name(app.game, action) for action in app.saved.sitting.episode.actions]
+    return [action_name(app.game, action) for action in app.saved.recorded.episode.actions]
 
 
 def place_of(app, wanted):
@@ -72,7 +72,7 @@ async def test_tab_drops_on_the_pointed_pile_else_the_best_else_up_else_back(tmp
         assert moves(app)[2:] == ["9H→TS"]
         await pilot.press("right", "shift+down", "tab", "right", "right", "tab")
         assert moves(app)[3:] == ["9H→TC"]
-        assert app.saved.sitting.episode.marks == ["undo"]
+        assert app.saved.recorded.episode.marks == ["undo"]
         assert "Standard score 15" in app.board.render().plain
 
 
@@ -135,7 +135,7 @@ async def test_returning_shows_the_game_as_it_was_left(tmp_path, game):
 async def test_kabale_is_won_with_the_mouse_and_counted_once(tmp_path):
     deal = next(d for d in map(shuffled, itertools.count()) if solve("kabale", d).actions)
     app, actions = new_app(tmp_path, "kabale", deal), solve("kabale", deal).actions
-    app.saved.sitting.play(actions[:-6])
+    app.saved.recorded.play(actions[:-6])
     async with app.run_test() as pilot:
         for action in actions[-6:]:
             if action == 52:
@@ -160,7 +160,7 @@ async def test_hints_watching_and_win_game(tmp_path):
         await until(pilot, lambda: len(moves(app)) >= 2)
         await pilot.press("g")
         assert not app.is_helping
-        assert app.saved.sitting.episode.marks == ["hint", "agent"]
+        assert app.saved.recorded.episode.marks == ["hint", "agent"]
         await pilot.press("m", "down", "enter")
         await until(pilot, lambda: "finished and won" in app.message)
         assert (moves(app), app.saved.statistics[3].won, app.saved.statistics[3].marked) == (

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from helpers import GAMES
 from kabale_env import action_name, games, parse_action
+from kabale_env.text import markup
 from kabale_env.text.replies import FAULTS, read_reply
 
 LEGAL = {
@@ -62,6 +63,13 @@ CHOSEN = [
     '{"candidates": [{"move": "9H→TC"}], "best_move": {"from": "9H", "to": "TS"}}',
     '{"name": "play", "arguments": {"move": "9H→TS"}}',
     "{'why': 'AC→foundation can wait', 'move': '9H→TS'}",
+    "<|channel>thought\nMove: 9H→TC<channel|>9H→TS",
+    "<|channel>thought\n<channel|>Move: 9H→TS",
+    "<|START_THINKING|>Move: 9H→TC<|END_THINKING|><|START_RESPONSE|>9H→TS<|END_RESPONSE|>",
+    "<|inner_prefix|>Move: 9H→TC<|inner_suffix|>9H→TS",
+    "<seed:think>Move: 9H→TC</seed:think>9H→TS",
+    "Move: 9H→TC\n[BEGIN FINAL RESPONSE]\nMove: 9H→TS\n[END FINAL RESPONSE]",
+    "Here is my thought process: Move: 9H→TC Here is my response: 9H→TS",
     "[THINK]Move: 9H→TC[/THINK]9H→TS",
     "<think>I end with </think> and Move: 9H→TC</think>9H→TS",
     "<|channel|>analysis<|message|>Move: 9H→TC<|end|><|channel|>final<|message|>9H→TS",
@@ -99,7 +107,11 @@ REFUSED = {
         "Move: 9H→TS\n</think>\nI resign.",
         '{"rejected": {"move": "9H→TS"}}',
     ],
-    "cut off": ["<think>Move: 9H→TS", "Move: 9H→TS <think>or perhaps"],
+    "cut off": [
+        "<think>Move: 9H→TS",
+        "<|channel>thought\nMove: 9H→TS",
+        "Move: 9H→TS <think>or perhaps",
+    ],
     "unreadable": [
         "9H→TS looks good. Move:",
         "Move: 9H→T",
@@ -174,6 +186,12 @@ def test_any_other_reply_gets_its_fault(fault, reply):
         ("kabale", "Move: 9H\nThis plays 9H to row 1.", "9H→row"),
         ("kabale", "Move: 9H\nI'll play the A♠.", "ambiguous"),
         ("kabale", "Move: 8H", "illegal"),
+        ("kabale", "Answer: Ah, nothing fits, turn", "unreadable"),
+        ("kabale", "Move: as to the nine, it waits", "unreadable"),
+        ("kabale", "Answer: As in the last game", "unreadable"),
+        ("kabale", "Move: As", "AS→row"),
+        ("kabale", "Move: As to the row", "AS→row"),
+        ("kabale", "Move: AS, since it opens a row", "AS→row"),
     ],
 )
 def test_places_and_turning(game, reply, move):
@@ -265,3 +283,10 @@ SCRAPS = ["Move:", "9H", "→", "TS", '{"move":', '"', "}", "[", "\\ud800", "\\b
 @settings(max_examples=200)
 def test_no_text_raises(scraps, game):
     assert read("".join(scraps), game) in (*LEGAL[game], *FAULTS)
+
+
+def test_broken_json_is_scanned_only_so_often(monkeypatch):
+    scans, decode = [], markup._JSON.raw_decode
+    monkeypatch.setattr(markup._JSON, "raw_decode", lambda *a: scans.append(a) or decode(*a))
+    assert read('{"move":' * 12_000) in FAULTS
+    assert len(scans) <= 20

@@ -9,7 +9,7 @@ import pytest
 from kabale_env.tasks import BUDGET, TASKS
 from kabale_training import benchmark, compare
 from kabale_training.learning.settings import Settings
-from kabale_training.scoring.shipped import shipped_file, shipped_standings
+from kabale_training.results.shipped import shipped_file, shipped_scores
 
 NAMES = [task.name for task in TASKS]
 REMAKE = "remake the shipped results with benchmarks/baselines.py"
@@ -21,28 +21,30 @@ def test_they_are_small():
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_sample_of_each_agents_games_is_played_again_alike(name, folder):
-    shipped = shipped_standings(name)
+    shipped = shipped_scores(name)
     runs = {run for group in shipped.groups.values() for run in group}
-    for agent in shipped.scores.keys() - runs:
-        figures, outcomes = shipped.scores[agent]
-        assert figures["games"] == 10_000
+    for agent in shipped.entries.keys() - runs:
+        entry = shipped.entries[agent]
+        assert entry.totals.games == 10_000
         results = benchmark(name, agent, games=6 if agent == "search" else 30, jobs=0)
-        assert results.as_dict()["results"][0]["digest"] == figures["digest"], REMAKE
-        for column, now in vars(results[agent]).items():
-            np.testing.assert_equal(now, getattr(outcomes, column)[: len(now)], REMAKE)
+        assert results.as_dict()["results"][0]["digest"] == entry.digest, REMAKE
+        for column in entry.outcomes.dtype.names:
+            now = getattr(results[agent], column)
+            np.testing.assert_equal(now, entry.outcomes[column][: len(now)], REMAKE)
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_curves_are_those_of_the_trainers_defaults_at_the_budget(name):
-    shipped = shipped_standings(name)
+    shipped = shipped_scores(name)
     assert shipped.groups
     for label, runs in shipped.groups.items():
         for seed, run in zip(range(3), runs, strict=True):
-            training = shipped.scores[run].figures["training"]
-            given = {"game": name, "policy": label.split()[1], "seed": seed, "threads": 1}
-            out = Path(shlex.split(training["command"])[-1])
-            assert training["command"] == Settings.checked(given).command(out), REMAKE
-            assert training["curve"][-1]["steps"] == BUDGET
+            training = shipped.entries[run].training
+            assert (training.seed, training.curve[-1].steps) == (seed, BUDGET)
+            if label.startswith("PPO-"):
+                given = {"game": name, "policy": label.split("-")[1], "seed": seed, "threads": 1}
+                out = Path(shlex.split(training.command)[-1])
+                assert training.command == Settings.checked(given).command(out), REMAKE
 
 
 def test_baselines_join_a_result_on_its_deals(kabale, folder):

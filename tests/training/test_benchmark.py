@@ -10,9 +10,13 @@ from helpers import GAMES, count_lines, make, read_results, shuffled, start, wai
 from kabale_env import read_episodes
 from kabale_env.episodes import ENDINGS
 from kabale_env.jit.threads import available_cores
-from kabale_training.chunks.journal import journal_path, open_journal
-from kabale_training.intervals import group_interval, paired_difference, wilson_interval
 from kabale_training.progress import new_progress
+from kabale_training.results.intervals import (
+    over_seeds_and_deals,
+    paired_difference,
+    wilson_interval,
+)
+from kabale_training.workers.journal import journal_path, open_journal
 
 
 @pytest.mark.parametrize("game", GAMES)
@@ -56,7 +60,7 @@ def test_a_groups_interval_covers_seeds_and_deals_at_its_stated_rate(
     rng, covered = np.random.default_rng(0), []
     for _ in range(1000):
         edge = rng.normal(0, seed_spread, (seeds, 1)) + rng.normal(0, deal_spread, 300)
-        low, high = group_interval(edge + rng.logistic(size=edge.shape) > 0)
+        low, high = over_seeds_and_deals(edge + rng.logistic(size=edge.shape) > 0, None, (0, 1))[1]
         covered.append(low <= 0.5 <= high)
     assert 0.935 < np.mean(covered) <= (0.975 if seeds == 10 else 1)
 
@@ -132,7 +136,7 @@ def test_a_killed_workers_chunk_is_run_again(kabale, user_agents):
 
 @pytest.mark.slow
 def test_a_chunk_that_always_kills_its_worker_stops_the_run(kabale, user_agents, monkeypatch):
-    monkeypatch.setattr("kabale_training.chunks.pool.RETRIES", 1)
+    monkeypatch.setattr("kabale_training.workers.pool.RETRIES", 1)
     line = "benchmark kabale --agent user_agents:always_dies --games 51 --jobs 2"
     assert "workers died 2 times" in kabale(line, status=1).err
 

@@ -72,7 +72,7 @@ def test_render_writes_the_chosen_episode(kabale, folder):
     with Image.open("a.gif") as animation, Image.open("a.png") as picture:
         assert (animation.n_frames, animation.size) == (len(episode.actions) + 1, picture.size)
     assert episode.end in (folder / "a.txt").read_text("utf-8")
-    assert "episodes 0 to 1" in kabale("render e.jsonl --index 2 --out a.png", status=2).err
+    assert "no game 2" in kabale("render e.jsonl --index 2 --out a.png", status=2).err
 
 
 @pytest.mark.parametrize(("agent", "knows"), [("heuristic", "seen"), ("solver", "all")])
@@ -159,9 +159,7 @@ def test_films_take_a_rate_a_scale_and_a_range_of_steps(kabale):
         assert (len(frames), film.streams.video[0].average_rate) == (7, 10)
         assert (gif.n_frames, gif.info["duration"]) == (7, 100)
         assert frames[0].width == gif.width == whole.width // 2
-    assert (
-        "the last of --steps" in kabale("render e.jsonl --out a.gif --steps 3:9999", status=2).err
-    )
+    assert "the last step" in kabale("render e.jsonl --out a.gif --steps 3:9999", status=2).err
 
 
 def test_a_dataset_is_collected_in_the_game_that_its_options_name(kabale):

@@ -11,7 +11,7 @@ from PIL import Image
 from helpers import read_results, shuffled
 from kabale_env import read_episodes, write_episodes
 from kabale_training import benchmark, compare, train
-from kabale_training.intervals import over_seeds_and_deals
+from kabale_training.results.intervals import over_seeds_and_deals
 
 STORED = Path(__file__).parent.parent / "stored"
 TINY = {"envs": 32, "rollout_steps": 8, "batch_size": 128, "validation_games": 20, "threads": 1}
@@ -21,7 +21,7 @@ def figures(results, *left_out):
     record = results.as_dict()
     record.pop("made_by", None)
     for result in record["results"]:
-        for key in ("seconds_per_game", *left_out):
+        for key in ("seconds_per_game", "stopped", *left_out):
             result.pop(key, None)
     return record
 
@@ -50,7 +50,7 @@ def test_episodes_replay_to_the_same_figures(folder, game):
     played = benchmark(
         game, ["greedy", "heuristic"], games=40, jobs=0, episodes="e.jsonl", json="r.json"
     )
-    unknown = ("uses", "digest", "replayed")
+    unknown = ("uses", "track", "digest", "replayed")
     assert figures(compare("e.jsonl"), *unknown) == figures(played, *unknown)
     both = compare(["e.jsonl", "r.json"], report="r.html")
     assert figures(both, "replayed") == figures(played)
@@ -109,7 +109,7 @@ def without_the_task(games):
     [
         (falsely_won, "but the replay is"),
         (lambda games: [*games, games[3]], "the same deal twice"),
-        (with_a_foreign_deal, "not among those of KlondikeDraw1"),
+        (with_a_foreign_deal, "not among the deals from seed 0"),
         (lambda games: [game for game in games if game.won], "games were left out"),
         (lambda games: without_the_task([g for g in games if g.won]), "games were left out"),
     ],
@@ -137,7 +137,7 @@ def test_episodes_of_unknown_deals_or_with_open_eyes_are_marked(kabale):
     [
         (lambda record: record["results"][0].update(won=19), "claims 19 wins"),
         (lambda record: record["results"][0].update(outcomes="AAAA"), "r.json"),
-        (lambda record: record.update(seed=1), "not those of KabaleDraw3"),
+        (lambda record: record["results"][0].update(win_rate=0.35), "and 35.0%"),
         (lambda record: record.update(options={"draw": 1}), "fixes draw=3"),
         (lambda record: record.pop("results"), "no results file"),
         (lambda record: record.update(format=9), "format 9"),
@@ -170,7 +170,7 @@ def test_seeds_are_a_group_with_curves_and_their_training(kabale, folder):
     runs = train("KabaleDraw3", "runs", policy="mlp", steps=512, seeds=[0, 1], **TINY)
     assert benchmark("KabaleDraw3", runs, games=9, jobs=0).as_dict()["groups"][0]["label"] == "runs"
     shown = kabale("benchmark KabaleDraw3 --agent runs --agent greedy --games 30 --json r.json").out
-    assert shown.index("group") < shown.index("runs/seed-0")
+    assert shown.index("\nruns ") < shown.index("runs/seed-0")
     assert "runs − greedy" in shown
     assert "runs/seed-1 − runs/seed-0" not in shown
     first, second, greedy = read_results("r.json")
@@ -182,15 +182,6 @@ def test_seeds_are_a_group_with_curves_and_their_training(kabale, folder):
     assert "no learning curve for greedy" in kabale("compare r.json --curves c.png").err
     assert Image.open("c.png").size[0] > 500
     assert "name one, such as" in kabale("dataset kabale --agent runs", status=2).err
-
-
-def test_a_score_on_the_deals_of_training_warns(kabale):
-    kabale("deals kabale --games 12 --out deals.txt")
-    train("kabale", "run", policy="mlp", steps=256, deals="deals.txt", **TINY)
-    assert (
-        "trained on 12 of these 30 deals" in kabale("benchmark kabale --agent run --games 30").err
-    )
-    assert "trained on" not in kabale("benchmark kabale --agent run --games 30 --seed 1").err
 
 
 @pytest.mark.parametrize(
@@ -215,7 +206,7 @@ def test_the_interval_between_groups_covers_seeds_and_deals(seeds, spread):
     for _ in range(600):
         common = random.normal(0, 2, 1000)
         intervals.append(
-            over_seeds_and_deals(wins(seeds[0], 1000, 0.3), wins(seeds[1], 1000, 0))[1]
+            over_seeds_and_deals(wins(seeds[0], 1000, 0.3), wins(seeds[1], 1000, 0), (-1, 1))[1]
         )
     assert np.mean([low <= truth <= high for low, high in intervals]) >= 0.94
     assert np.median(np.diff(intervals)) < 0.25

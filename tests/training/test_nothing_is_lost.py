@@ -46,7 +46,7 @@ def play(line, *screens):
 
 def saved_game(folder):
     saved = Storage(folder / ".xdg_data_home/kabale").load_game("klondike")
-    return saved.sitting.episode, saved.statistics[3].played
+    return saved.recorded.episode, saved.statistics[3].played
 
 
 def test_play_goes_on_with_the_game_as_it_was_left(folder):

@@ -16,9 +16,9 @@ import ray
 from helpers import COMMAND, count_lines, read_results
 from kabale_agents.weights import load_weights
 from kabale_env.games import find_game
-from kabale_training.chunks import cluster
-from kabale_training.chunks.pool import Job
-from kabale_training.chunks.workload import Workload
+from kabale_training.workers import cluster
+from kabale_training.workers.pool import Job
+from kabale_training.workers.workload import Workload
 
 # When the first process of a PID namespace ends, so do all the others: no Ray is left behind.
 UNSHARE = "unshare --user --map-root-user --net --pid --fork --kill-child --mount-proc"

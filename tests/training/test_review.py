@@ -8,10 +8,10 @@ import pytest
 
 from helpers import episode_of, made, shuffled, typed, wander, with_unseen_exchanged
 from kabale_agents import move_values
+from kabale_agents.core.decisions import decisions
 from kabale_agents.core.playing import play_game
 from kabale_env import Position, Positions, action_name, parse_action, write_episodes
 from kabale_training import analyse, benchmark
-from kabale_training.scoring.reviewing import decisions
 
 QUICK = {"budget": 8192}
 BURIES_AN_ACE = """foundations: AH
@@ -83,10 +83,7 @@ def test_a_decision_is_judged_where_the_turning_towards_it_began():
     positions = list(episode.replay())
     found = list(decisions(episode, positions))
     steps = [step for step, action in enumerate(episode.actions) if action != 156]
-    assert [step for step, _ in found] == steps
-    assert [position for _, position in found] == [
-        positions[n] for n in (8, *np.add(steps, 1)[:-1])
-    ]
+    assert found == list(zip((8, *np.add(steps, 1)[:-1]), steps, strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +112,7 @@ def test_a_mistake_is_real_when_another_agent_plays_on(reviewed):
     gains, agent = [], made("ppo", "klondike", stock="direct")
     for game, result in zip(reviewed[0], reviewed[1].as_dict()["results"], strict=True):
         for worst in result["mistakes"][:1]:
-            position = dict(decisions(game, list(game.replay())))[worst["step"]]
+            position = list(game.replay())[worst["decided_at"]]
             wins = []
             for action in (worst["better"], worst["action"]):
                 many = Positions.sample("klondike", position.observation, 40, 0, stock="direct")

@@ -73,11 +73,6 @@ def test_flags_that_would_change_the_rules_are_refused(kabale, command, flags):
     assert "the task KlondikeDraw3 fixes" in kabale(f"{command} {flags}", status=2).err
 
 
-@pytest.mark.parametrize("flags", ["--seed 1", "--seed random", "--games 10001", "--deals d.txt"])
-def test_other_deals_are_refused(kabale, flags):
-    assert "first 10,000 deals of seed 0" in kabale(f"benchmark KabaleDraw3 {flags}", status=2).err
-
-
 @pytest.mark.slow
 def test_a_task_is_scored_on_all_its_deals_or_says_that_it_is_partial(kabale, folder):
     assert "partial" not in kabale("benchmark KabaleDraw3 --agent greedy --json all.json").out

@@ -183,7 +183,7 @@ def test_a_run_records_its_network_and_is_played_only_when_that_is_named(kabale,
     (folder / "other.py").write_text(
         "import torch\nNet = lambda game, width: torch.nn.Linear(1, 1)"
     )
-    with pytest.raises(ValueError, match="weights do not fit other:Net"):
+    with pytest.raises(ValueError, match="weights do not fit"):
         load_agent("run@policy=other:Net", "kabale")
     with pytest.raises(ValueError, match=r"takes \(game, width\)"):
         load_agent("run@policy=nets:Wrapper", "kabale")

@@ -26,7 +26,7 @@ from kabale_agents.core.playing import agent_seed
 from kabale_env import read_episodes
 from kabale_env.sb3 import PatienceVecEnv
 from kabale_training import benchmark
-from kabale_training.chunks.workers import Worker, _users_frames
+from kabale_training.workers.process import Worker, _users_frames
 
 SPOILT = [game for game in range(8) if agent_seed(game) % 4 == 0]
 
@@ -82,7 +82,7 @@ def test_objects_are_agents_and_results_give_outcomes_by_deal(folder):
 def test_a_script_needs_no_main_guard_and_resumes_only_with_the_same_object(folder):
     script = """
 from kabale_training import benchmark
-import kabale_training.chunks.journal as journal
+import kabale_training.workers.journal as journal
 journal.remove = lambda path: None
 class Mine:
     def act(self, observation, mask):
@@ -210,7 +210,7 @@ def test_no_worker_outlives_the_command_even_inside_a_c_call(user_agents, stop):
 @pytest.mark.parametrize("changed", ["mine.py", "helper.py", "late.py", "weights.txt", "key"])
 @pytest.mark.slow
 def test_resume_refuses_an_agent_that_has_changed(kabale, folder, monkeypatch, changed):
-    monkeypatch.setattr("kabale_training.chunks.journal.remove", lambda path: None)
+    monkeypatch.setattr("kabale_training.workers.journal.remove", lambda path: None)
     for name in ("helper.py", "late.py", "weights.txt", "unused.py"):
         (folder / name).write_text("1\n")
     (folder / "mine.py").write_text(

@@ -22,7 +22,7 @@ with needs_extra("train"):
     from torch import Tensor, nn
 
     from kabale_agents.cards.network import CardNetwork
-    from kabale_training.move_network import MoveNetwork
+    from kabale_agents.networks.moves import MoveNetwork
 
 __all__ = ["CardPolicy", "MoveScoringPolicy"]
 

@@ -7,11 +7,12 @@ import numpy as np
 import torch
 
 from kabale_agents.cards.network import CardNetwork
-from kabale_agents.cards.own import OwnNetwork, checked_outputs
+from kabale_agents.cards.own import OwnNetwork, checked_outputs, load_state
 from kabale_agents.core.agent import as_numbers
 from kabale_agents.core.choosing import CHANCE, ChoosingAgent, Decision, chances_of
+from kabale_agents.core.own import uses_of
 from kabale_agents.core.traits import RAW_CARDS, Traits
-from kabale_agents.weights import OWN_PREFIX, Weights
+from kabale_agents.weights import Weights
 from kabale_env.jit import Array
 
 _AT_ONCE_ON_A_CPU = 128  # positions; more would not fit its cache
@@ -51,24 +52,12 @@ class NetworkAgent(ChoosingAgent):
         self._device = checked_device(device)
         self.traits = self.traits.plus(device=self._device.type)
         with torch.random.fork_rng(devices=[]):  # building one draws its first weights
-            network = self._own(weights, own) if own else self._cards(weights)
+            network = own.build(self.game) if own else CardNetwork(game, **weights.about["shape"])
+        load_state(network, weights)
+        network = network if own or self._device.type == "mps" else network.double()
+        declared = [word for part in network.modules() for word in uses_of(part)]
+        self.traits = self.traits.plus(uses=(*declared, *uses_of(own and own.factory)))
         self._network = network.to(self._device).eval()
-
-    def _own(self, weights: Weights, own: OwnNetwork) -> torch.nn.Module:
-        network = own.build(self.game)
-        try:
-            network.load_state_dict(_tensors(weights))
-        except RuntimeError as error:
-            raise ValueError(f"the weights do not fit {own.name}: {_line(error)}") from None
-        return network
-
-    def _cards(self, weights: Weights) -> torch.nn.Module:
-        try:
-            network = CardNetwork(self.game.name, **weights.about["shape"])
-            network.load_state_dict(_tensors(weights))
-        except (KeyError, TypeError, RuntimeError) as error:
-            raise ValueError(f"the weights are damaged: {_line(error)}") from None
-        return network if self._device.type == "mps" else network.double()
 
     @torch.no_grad()
     def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
@@ -83,11 +72,3 @@ class NetworkAgent(ChoosingAgent):
             torch.cat(parts).float().numpy(force=True) for parts in zip(*outputs, strict=True)
         )
         return Decision(np.where(masks, chances_of(logits, masks), -np.inf), values)
-
-
-def _tensors(weights: Weights) -> dict[str, torch.Tensor]:
-    return {k.removeprefix(OWN_PREFIX): torch.tensor(array) for k, array in weights.arrays.items()}
-
-
-def _line(error: Exception) -> str:
-    return " ".join(str(error).split())

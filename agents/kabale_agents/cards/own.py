@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from kabale_agents.weights import OWN_PREFIX, Weights
 from kabale_env.games.game import Game
 
 
@@ -47,6 +48,15 @@ class OwnNetwork:
         if self.name.rpartition(":")[2] != record["name"].rpartition(":")[2]:
             return (f"it was trained as {record['name']}, not as {self.name}",)
         return ()
+
+
+def load_state(network: nn.Module, weights: Weights) -> None:
+    state = {k.removeprefix(OWN_PREFIX): torch.tensor(array) for k, array in weights.arrays.items()}
+    try:
+        network.load_state_dict(state)
+    except RuntimeError as error:
+        cause = " ".join(str(error).split())
+        raise ValueError(f"the weights do not fit the network: {cause}") from None
 
 
 def checked_outputs(outputs: Any, masks: Tensor) -> tuple[Tensor, Tensor]:

@@ -35,6 +35,7 @@ class BatchAgent(ABC):
     """
 
     traits = Traits()
+    stopped = 0  # games that the adapter has ended for it
     _batch_length = 0  # of the latest decision
 
     def __init__(self, game: str, options: Mapping[str, Any] | None = None) -> None:

@@ -53,7 +53,7 @@ class _NarrowerView(BatchAgent):
     def __init__(self, agent: BatchAgent, trained: Options) -> None:
         super().__init__(agent.game.name, agent.options.as_dict())
         self.agent = agent
-        self.traits = agent.traits.plus(uses=(PRUNING,) * trained.prune, pruned=trained.prune)
+        self.traits = agent.traits.plus(uses=(PRUNING,) * trained.prune)
         self._view = replace(
             self.options, prune=trained.prune, memory=trained.memory, stall_limit=BYTE_MAX
         )

@@ -34,7 +34,7 @@ def with_direct_moves(agent: Any, game: str, options: Mapping[str, Any] | None =
     return DirectMoves(as_agent(agent, game, options), options)
 
 
-def thinking_options(options: Options, prune: bool = True) -> Options:
+def shown_options(options: Options, prune: bool = True) -> Options:
     """The options of the game that the adapter shows, for a game that is played with these."""
     stock = "direct" if options.passes is None else "turn"
     seen = replace(options, memory=True, open_cards=False, illegal=Options.illegal)
@@ -63,8 +63,9 @@ class DirectMoves(BatchAgent):
         self._check_options()
         prune |= self.options.prune  # a move that the env masks would be turned for in vain
         helps = (DIRECT_MOVES,) * (self.options.passes is None) + (PRUNING,) * prune
-        self.traits = agent.traits.plus(uses=helps, code=(Code.ADAPTER,), direct=True, pruned=prune)
-        self._states = thinking_options(self.options, prune).new_states(self.game, 2)
+        adapter = {"prune": prune, "rewinds": rewinds, "may_stop": may_stop}
+        self.traits = agent.traits.plus(uses=helps, code=(Code.ADAPTER,), adapter=adapter)
+        self._states = shown_options(self.options, prune).new_states(self.game, 2)
 
     def _check_options(self) -> None:
         options = self.options
@@ -98,6 +99,7 @@ class DirectMoves(BatchAgent):
         if self.options.reward in self.game.stakes:
             stuck = actions == GIVE_UP
             actions[stuck] = self._to_foundations(masks[stuck])
+        self.stopped += int((actions == GIVE_UP).sum())
         aims = asked = np.flatnonzero(actions == THINK)
         if len(asked):
             aims = self._ask(views[asked], view_masks[asked], games[asked])

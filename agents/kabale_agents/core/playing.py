@@ -9,7 +9,7 @@ import numpy as np
 
 from kabale_agents.core.agent import GIVE_UP, BatchAgent, legal_action
 from kabale_env.batch import Batch
-from kabale_env.episodes import ERROR, GAVE_UP, Episode, end_name
+from kabale_env.episodes import ERROR, GAVE_UP, Episode, end_name, scored_return
 from kabale_env.games.game import Game
 from kabale_env.jit import Array
 from kabale_env.notes import RESIGNED, Note
@@ -29,6 +29,10 @@ class Played:
     actions: list[int]
     notes: list[Note | None] = field(default_factory=list)
     failure: Failure | None = None
+
+    def outcome(self, game: Game, options: Options) -> tuple[str, int, int, float]:
+        earned = scored_return(game.name, options.reward, self.total, len(self.actions))
+        return self.end, self.foundation, self.face_down, earned
 
     @property
     def won(self) -> bool:

@@ -11,6 +11,7 @@ FIXED_RULE = "a fixed rule"
 FEATURES = "hand-made features"
 LOOKAHEAD = "lookahead"  # moves are tried out on the known cards
 SEARCH = "search"  # moves are tried out on each card that may turn up
+PRETRAINING = "pretraining"  # it began with weights whose training is not counted
 DIRECT_MOVES = "direct moves"
 PRUNING = "pruning"
 
@@ -38,9 +39,12 @@ class Traits:
     explains_batches: bool = True  # otherwise it gives notes only in a batch of one
     requests: int = 0  # if it waits for a server and not for a core: games at a time
     device: str = "cpu"  # that its network runs on
-    direct: bool = False  # it plays behind the adapter for direct moves
-    pruned: bool = False  # its moves are pruned for it
+    adapter: Mapping[str, bool] = field(default_factory=dict)  # its settings, if it is behind that
     trusted: bool = True  # it is our own code, and needs no process of its own
+
+    @property
+    def direct(self) -> bool:
+        return bool(self.adapter)
 
     def plus(self, **more: Any) -> Self:
         """Tuples and mappings are extended, and other traits replaced."""

@@ -8,7 +8,7 @@ here and in the games' `features` modules: a change needs a new FEATURES_VERSION
 from typing import Annotated, Any, NamedTuple
 
 from kabale_agents.features.lookahead import Outlook, look_ahead
-from kabale_agents.puzzle.nodes import Node, Puzzle, list_moves, pose
+from kabale_agents.puzzle.nodes import Node, Puzzle, list_moves, set_up
 from kabale_agents.puzzle.stock import turn_packet
 from kabale_agents.puzzle.visited import Table
 from kabale_env.engine.cards import ALL_CARDS, NO_CARD, CardSet, holds, without_lowest
@@ -241,7 +241,7 @@ def _compare_outlooks(moves: Array, outlooks: Array, unseen: CardSet, stock: Car
 def describe_moves(state: State, actions: Array, moves: Array, space: Workspace) -> None:
     """Fill a zeroed record of `moves` for each of `actions`, all legal as direct moves."""
     puzzle, before, after = space.puzzles[0], space.ends[0], space.ends[1]
-    pose(puzzle, before, state, state.seen)
+    set_up(puzzle, before, state, state.seen)
     list_moves(puzzle, before)
     for index in range(len(actions)):
         features, outlook, action = moves[index], space.outlooks[index], actions[index]

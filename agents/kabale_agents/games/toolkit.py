@@ -1,7 +1,7 @@
 """What the agents need for a game."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from kabale_agents.core.agent import BatchAgent
@@ -17,7 +17,6 @@ class Toolkit:
     positions_to_list: int  # from which `td` lists the afterstates of one decision
     heuristic: Mapping[str, float]
     greedy: Callable[[str, Mapping[str, Any]], BatchAgent]
-    reward_units: Mapping[str, float] = field(default_factory=dict)  # what training counts as 1
 
     @property
     def feature_count(self) -> int:

@@ -17,7 +17,7 @@ from kabale_agents.human.board import FELT, Board
 from kabale_agents.human.dialogs import COMMANDS, Menu, OptionsDialog, StatisticsDialog
 from kabale_agents.human.panel import panel_lines
 from kabale_agents.human.pointer import Pointer, drop_anywhere, drop_on, movable_cards
-from kabale_agents.human.sitting import AGENT, HINT, SOLVER, Sitting, Statistics
+from kabale_agents.human.recorded_game import AGENT, HINT, SOLVER, RecordedGame, Statistics
 from kabale_agents.human.sprites import WIDTH, Sprite, scene_of
 from kabale_agents.human.storage import Preferences, SavedGame, Storage
 from kabale_env.games import find_game
@@ -63,7 +63,7 @@ class PlayApp(App[None]):
         loaded = storage.load_game(game)
         self.is_resumed = loaded is not None
         self.saved = loaded or SavedGame(
-            self._new_sitting(3), Pointer(game), 3, {1: Statistics(), 3: Statistics()}
+            self._new_game(3), Pointer(game), 3, {1: Statistics(), 3: Statistics()}
         )
         self.message = (
             " ".join(storage.warnings) or "Arrows point, Tab picks up and drops, M opens the menu."
@@ -75,7 +75,7 @@ class PlayApp(App[None]):
 
     @property
     def position(self) -> Position:
-        return self.saved.sitting.position
+        return self.saved.recorded.position
 
     @property
     def pointer(self) -> Pointer:
@@ -114,7 +114,7 @@ class PlayApp(App[None]):
         keys, quick = self._quick_keys, self.position.game.quick_keys
         scene = scene_of(table, dict(zip(quick.spots, keys, strict=False)) if quick else {})
         room = WIDTH - scene.panel[0]
-        panel = panel_lines(self.saved.sitting, self.preferences.scoring, keys, room)
+        panel = panel_lines(self.saved.recorded, self.preferences.scoring, keys, room)
         self.board.show(scene, self.pointer.spot, selected, self.pointer.lifted(table), panel)
 
     def _ring(self) -> None:
@@ -127,7 +127,7 @@ class PlayApp(App[None]):
             self._ring()
             self._show("" if self.position.end else "That move is not possible.")
             return
-        self.saved.sitting.play([action], helper)
+        self.saved.recorded.play([action], helper)
         if self.position.end:
             self._ring()
         self._show("" if self.position.end else message)
@@ -192,9 +192,9 @@ class PlayApp(App[None]):
         elif card is not None and card == self._held_before_press:
             self._play(drop_anywhere(table, mask, card))
 
-    def _new_sitting(self, draw: int) -> Sitting:
+    def _new_game(self, draw: int) -> RecordedGame:
         options = {"draw": draw, "passes": self._passes, **self._auto_win()}
-        return Sitting.new(self.game, next(self._deals), options)
+        return RecordedGame.new(self.game, next(self._deals), options)
 
     def _auto_win(self) -> dict[str, Any]:
         has_it = find_game(self.game).has_option("auto_win")
@@ -202,14 +202,14 @@ class PlayApp(App[None]):
 
     def _statistics_with_this_game(self) -> dict[int, Statistics]:
         statistics, draw = self.saved.statistics, self.position.options.draw
-        if not self.saved.sitting.episode.actions:
+        if not self.saved.recorded.episode.actions:
             return statistics
-        return statistics | {draw: statistics[draw].counting(self.saved.sitting)}
+        return statistics | {draw: statistics[draw].counting(self.saved.recorded)}
 
     def deal_again(self) -> None:
         draw = self.saved.draw
         self.saved = SavedGame(
-            self._new_sitting(draw), Pointer(self.game), draw, self._statistics_with_this_game()
+            self._new_game(draw), Pointer(self.game), draw, self._statistics_with_this_game()
         )
 
     def prefer_for_now(self, **given: str | None) -> None:
@@ -219,7 +219,7 @@ class PlayApp(App[None]):
 
     def set_draw(self, draw: int) -> None:
         self.saved.draw, self.pointer.held = draw, None
-        self.saved.sitting.change_options(draw=draw, **self._auto_win())
+        self.saved.recorded.change_options(draw=draw, **self._auto_win())
 
     def action_new_game(self, message: str = "") -> None:
         self._stop_helper()
@@ -229,11 +229,11 @@ class PlayApp(App[None]):
     def action_undo(self) -> None:
         self._stop_helper()
         self.pointer.held = None
-        self._show("" if self.saved.sitting.undo() else "There is nothing to undo.")
+        self._show("" if self.saved.recorded.undo() else "There is nothing to undo.")
 
     def action_save_episode(self) -> None:
         try:
-            path = self.storage.save_episode(self.game, self.saved.sitting.episode)
+            path = self.storage.save_episode(self.game, self.saved.recorded.episode)
         except OSError as error:
             self._show(f"Not saved: {error}")
         else:
@@ -316,7 +316,7 @@ class PlayApp(App[None]):
     def action_hint(self) -> None:
         def work(position: Position, _stop: threading.Event) -> Iterator[Callable[[], None]]:
             words = helpers.hint(self.preferences.agent, position)
-            yield lambda: self.saved.sitting.episode.mark(HINT)
+            yield lambda: self.saved.recorded.episode.mark(HINT)
             yield lambda: self._show(words)
 
         if not self.position.end:
@@ -339,7 +339,7 @@ class PlayApp(App[None]):
             yield partial(finish, *helpers.finishing_moves(position))
 
         def finish(actions: tuple[int, ...], words: str) -> None:
-            self.saved.sitting.play(actions, SOLVER if actions else None)
+            self.saved.recorded.play(actions, SOLVER if actions else None)
             self.action_new_game(words)
 
         self._start_helper("Looking for a win…", work)

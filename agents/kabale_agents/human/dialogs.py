@@ -10,7 +10,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Button, Checkbox, Input, Label, OptionList
 from textual.widgets.option_list import Option
 
-from kabale_agents.human.sitting import Statistics
+from kabale_agents.human.recorded_game import Statistics
 from kabale_agents.human.storage import Preferences
 
 Answer = TypeVar("Answer")

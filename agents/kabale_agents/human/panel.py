@@ -1,6 +1,6 @@
 """The lines of text beside the table: the rules, the score and the keys."""
 
-from kabale_agents.human.sitting import Sitting
+from kabale_agents.human.recorded_game import RecordedGame
 
 _WIDE = 38
 _WIDE_KEYS = ["Tab picks up and drops; Esc puts back", "U undo   H hint   G watch   M menu"]
@@ -13,10 +13,10 @@ _NARROW_KEYS = [
 ]
 
 
-def panel_lines(sitting: Sitting, scoring: str, quick_keys: str, width: int) -> list[str]:
-    position, game = sitting.position, sitting.position.game
+def panel_lines(recorded: RecordedGame, scoring: str, quick_keys: str, width: int) -> list[str]:
+    position, game = recorded.position, recorded.position.game
     facts = [f"{game.name.capitalize()}, draw {position.options.draw}"]
-    facts.append(f"Step {len(sitting.episode.actions)}")
+    facts.append(f"Step {len(recorded.episode.actions)}")
     if position.options.passes:
         facts[-1] += f", pass {position.states['passes_begun'][0]}/{position.options.passes}"
     if scoring in game.scores:

@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import Field, StrictBool, field_validator
 
 from kabale_agents.human.pointer import Pointer
-from kabale_agents.human.sitting import Sitting, Statistics
+from kabale_agents.human.recorded_game import RecordedGame, Statistics
 from kabale_env.episodes import Episode, write_episodes
 from kabale_env.games import GAMES
 from kabale_env.support.checks import whole_number
@@ -55,14 +55,14 @@ class _StoredGame(Schema):
 class SavedGame:
     """The game and the statistics share a file, so that a game is counted exactly once."""
 
-    sitting: Sitting
+    recorded: RecordedGame
     pointer: Pointer
     draw: int  # for the next game too
     statistics: dict[int, Statistics]  # by draw count
 
     def to_record(self) -> dict[str, Any]:
         return {
-            "episode": json.loads(self.sitting.episode.to_json()),
+            "episode": json.loads(self.recorded.episode.to_json()),
             "pointer": dataclasses.asdict(self.pointer),
             "draw": self.draw,
             "statistics": {
@@ -73,12 +73,12 @@ class SavedGame:
 
 def _saved_game(game: str, record: dict[str, Any]) -> SavedGame:
     stored = _StoredGame.checked(record)
-    sitting = Sitting(Episode.from_record(stored.episode))
-    table = sitting.position.table()
+    recorded = RecordedGame(Episode.from_record(stored.episode))
+    table = recorded.position.table()
     if not (table.game == game and stored.pointer.fits(table)):
         raise ValueError(f"not a game of {game}")
     statistics = {int(draw): sums for draw, sums in stored.statistics.items()}
-    return SavedGame(sitting, stored.pointer, stored.draw, statistics)
+    return SavedGame(recorded, stored.pointer, stored.draw, statistics)
 
 
 class Storage:

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from kabale_agents.core.direct import thinking_options
+from kabale_agents.core.direct import shown_options
 from kabale_env.games import action_name, find_game
 from kabale_env.jit import Array
 from kabale_env.options import Options
 from kabale_env.support.extras import needs_extra
-from kabale_env.text import prompt_for, replies
+from kabale_env.text import replies
 from kabale_env.text.markup import without_thinking
+from kabale_env.text.writing import question_for
 
 with needs_extra("llm"):
     from kabale_agents.llm.server import Reply, Server, ServerError
@@ -21,8 +22,7 @@ with needs_extra("llm"):
 __all__ = ["LanguageModel", "LlmSettings", "ServerError"]
 
 # Raise it with any change to what the model is told, or to how its replies are read.
-PROMPT_VERSION = 2
-_ASK = 'Choose one of the legal moves. End your reply with "Move:" and that move.'
+PROMPT_VERSION = 3
 _ASK_AGAIN = '{why} Reply with "Move:" and exactly one of: {moves}'
 _WHY = {
     replies.CUT_OFF: "Your reply was cut off, so be brief.",
@@ -43,7 +43,7 @@ class LanguageModel:
 
     def __init__(self, game: str, options: Mapping[str, Any], settings: LlmSettings) -> None:
         self._game, self._retries = game, settings.retries
-        self._options = thinking_options(Options.checked(find_game(game), options))
+        self._options = shown_options(Options.checked(find_game(game), options))
         self.requests = settings.requests
         self.usage = Counter(dict.fromkeys(_USAGE, 0))
         self.settings = settings.of_the_score() | {"prompt_version": PROMPT_VERSION}
@@ -55,8 +55,7 @@ class LanguageModel:
         if len(legal) == 1:
             return int(legal[0])
         moves = ", ".join(action_name(self._game, action) for action in legal)
-        prompt = prompt_for(self._game, observation, mask, self._options)
-        messages = [{"role": "user", "content": f"{prompt}\n\n{_ASK}"}]
+        messages = [question_for(self._game, observation, mask, self._options)]
         for _ in range(1 + self._retries):
             reply = self._server.reply_to(messages)
             action, fault = self._read(reply, legal)

@@ -10,9 +10,12 @@ import json
 import os
 import random
 import re
+import threading
 import time
 from collections import Counter
 from collections.abc import Mapping
+from concurrent.futures import Future
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import openai
@@ -24,10 +27,13 @@ from kabale_env.support.notices import notice, printable
 _FIRST_PAUSE, _LONGEST_PAUSE, _NOTICEABLE_WAIT = 0.5, 20.0, 10.0  # seconds
 _SHORTEST_SECRET = 8  # a shorter key is a local server's placeholder, such as EMPTY
 _PASSING_STATUSES = (200, 408, 409, 425, 429)  # and all from 500
+_TOKENS = ("prompt_tokens", "completion_tokens")
+_CUT_OFF = ("length", "model_length", "content_filter", "abort")
 _LASTING = re.compile("insufficient_quota|invalid_api_key|model_not_found|invalid_request_error")
 _TOO_LONG = re.compile(
     r"context.(length|size|window)|(prompt|input) is too long|maximum (model|prompt) length", re.I
 )
+_CACHE_IS_FULL = "Context size has been exceeded"  # llama.cpp's, which all its requests share
 _FILTERED = re.compile("content.(filter|policy)|invalid_prompt|moderation", re.I)
 
 
@@ -89,11 +95,14 @@ class Server:
     def _in_one_line(self, failure: _Failure) -> str:
         status = f"status {failure.status}: " if failure.status else ""
         said = printable(self.without_key(failure.said))[:300]
-        return f"{self._settings.url}: {status}{said}"
+        hint = "; its requests share one cache, so lower requests=" * (_CACHE_IS_FULL in said)
+        return f"{self._settings.url}: {status}{said}{hint}"
 
     def _raise_if_lasting(self, failure: _Failure, cause: str) -> None:
         status = failure.status
         if status is None or (status == 429 and "insufficient_quota" not in failure.said):
+            return
+        if status >= 500 and _CACHE_IS_FULL in failure.said:
             return
         if _TOO_LONG.search(failure.said):
             # Positions are of much the same length, so if the first does not fit, none will.
@@ -106,32 +115,48 @@ class Server:
         if _LASTING.search(failure.said) or (status < 500 and status not in _PASSING_STATUSES):
             raise StopRunError(cause)
 
+    def _post(self, messages: list[Any], deadline: float, answer: Future[Any]) -> None:
+        """The client's own timeout holds for each read, so spaces can keep a request alive."""
+        request = self._client.chat.completions.with_streaming_response.create
+        keys = self._settings.request_keys() | {"stream": False}
+        try:
+            with request(
+                model=self._settings.model, messages=messages, extra_body=keys
+            ) as response:
+                parts = takewhile(lambda _: time.monotonic() < deadline, response.iter_text())
+                answer.set_result((response, "".join(parts)))
+        except openai.APIStatusError as error:
+            answer.set_result((error.response, error.response.text))
+        except Exception as error:
+            answer.set_exception(error)
+
     def _request(self, messages: list[Any]) -> Reply | _Failure:
         self._usage["requests"] += 1
+        timeout, answer = self._settings.timeout, Future[Any]()
+        arguments = messages, time.monotonic() + timeout, answer
+        threading.Thread(target=self._post, args=arguments, daemon=True).start()
         try:
-            response = self._client.chat.completions.with_raw_response.create(
-                model=self._settings.model,
-                messages=messages,
-                extra_body=self._settings.request_keys(),
-            ).http_response
-        except openai.APIStatusError as error:
-            response = error.response
-        except openai.APITimeoutError:
-            return _Failure(f"no reply within timeout={self._settings.timeout:g} s")
-        except openai.APIConnectionError as error:
+            response, text = answer.result(timeout)
+        except (TimeoutError, openai.APITimeoutError):
+            return _Failure(f"no reply within timeout={timeout:g} s")
+        except Exception as error:  # while the body is read, the client passes on its transport's
             return _Failure(f"no connection: {error.__cause__ or error}")
-        status = response.status_code
-        if response.is_success:
+        if (status := response.status_code) < 300:
             # A body of any other form is a failure, and is quoted below.
             with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
-                body = json.loads(response.text)
-                for name in ("prompt_tokens", "completion_tokens"):
-                    self._usage[name] += (body.get("usage") or {}).get(name) or 0
+                body = json.loads(text)
+                self._count(body.get("usage") or {})
                 choice = (body.get("choices") or [body])[0]
                 if not choice.get("error") and choice.get("finish_reason") != "error":
                     return _reply_of(choice)
                 status = code if 400 <= (code := int(choice["error"]["code"])) < 600 else status
-        return _Failure(response.text or "an empty body", status, _retry_after(response.headers))
+        return _Failure(text or "an empty body", status, _retry_after(response.headers))
+
+    def _count(self, usage: Mapping[str, Any]) -> None:
+        self._usage.update({name: usage.get(name) or 0 for name in _TOKENS})
+        limit = self._settings.max_completion_tokens or self._settings.max_tokens
+        if limit and (usage.get("completion_tokens") or 0) > limit:
+            self._usage["replies_over_the_token_limit"] += 1
 
 
 def _reply_of(choice: Mapping[str, Any]) -> Reply:
@@ -140,13 +165,7 @@ def _reply_of(choice: Mapping[str, Any]) -> Reply:
     thinking = _text_of(message.get("reasoning_content") or message.get("reasoning"))
     if isinstance(content, list):
         thinking += "".join(_text_of(c.get("thinking")) for c in content if isinstance(c, dict))
-    is_cut_off = choice.get("finish_reason") in (
-        "length",
-        "model_length",
-        "content_filter",
-        "abort",
-    )
-    return Reply(_text_of(content), thinking, is_cut_off)
+    return Reply(_text_of(content), thinking, choice.get("finish_reason") in _CUT_OFF)
 
 
 def _text_of(content: Any) -> str:

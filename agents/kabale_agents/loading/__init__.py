@@ -11,12 +11,13 @@ from typing import Any, Literal, Self, cast
 from kabale_agents.core.agent import Agent, BatchAgent
 from kabale_agents.core.direct import DirectMoves
 from kabale_agents.core.own import OwnAgent
+from kabale_agents.core.traits import PRUNING
 from kabale_agents.loading.built_in import BUILT_IN
 from kabale_agents.loading.names import split_name
 from kabale_agents.loading.trained import Given, own_run_agent, run_agent
 from kabale_agents.loading.users import import_object, own_agent
 from kabale_agents.weights import OWN, Weights
-from kabale_agents.weights.runs import load_run, seed_folders
+from kabale_agents.weights.runs import load_run
 from kabale_env.games import find_game
 from kabale_env.options import Options, with_task
 from kabale_env.support.failures import users_code
@@ -67,9 +68,9 @@ class AgentSource:
             raise ValueError(
                 f"name a saved Stable-Baselines3 model as {_SB3}{name}; loading it runs its code"
             )
-        if _exists(str(agent)):
+        if is_on_disk(str(agent)):
             name, keys = str(agent), {}
-        if _exists(name):
+        if is_on_disk(name):
             return cls._of_run(game, name, keys, getattr(agent, "policy", None))
         if "@" in name.rpartition(":")[2]:
             raise ValueError(
@@ -134,7 +135,7 @@ class AgentSource:
             raise ValueError(f"{self.name} always makes direct moves")
         if (is_helped if direct is None else direct) and not agent.traits.direct:
             agent = DirectMoves(agent, options)
-        if task and not task.help and (agent.traits.direct or agent.traits.pruned):
+        if task and not task.help and (agent.traits.direct or PRUNING in agent.traits.uses):
             raise ValueError(
                 f"{task.name} allows no help, but {self.name} plays behind the adapter, "
                 "with direct moves or pruning"
@@ -167,25 +168,12 @@ class AgentSource:
         return own_agent(found, game, options, keys, direct)
 
 
-def seeds_of(agent: Any, is_path: bool = False) -> list[Any]:
-    """The runs in a folder of `train --seeds`, each named as `agent` is. Otherwise none."""
-    if isinstance(agent, Path):
-        return [agent / run.name for run in seed_folders(user_path(agent))]
-    if not isinstance(agent, str):
-        return []
-    name = agent if _exists(agent) else split_name(agent)[0]
-    if not _exists(name) or (name in BUILT_IN and not is_path):
-        return []
-    runs = seed_folders(user_path(name))
-    return [f"{name.rstrip('/')}/{run.name}{agent.removeprefix(name)}" for run in runs]
-
-
-def _exists(name: str) -> bool:
+def is_on_disk(name: str) -> bool:
     return bool(name) and os.path.exists(user_path(name))  # noqa: PTH110  # False for a long name
 
 
 def _saved_model(name: str) -> bytes:
-    path = user_path(name if _exists(name) else f"{name.removesuffix('.zip')}.zip")
+    path = user_path(name if is_on_disk(name) else f"{name.removesuffix('.zip')}.zip")
     try:
         return path.read_bytes()
     except OSError as error:

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -14,10 +15,9 @@ from kabale_agents.core.agent import BatchAgent, as_numbers
 from kabale_agents.core.as_trained import as_trained
 from kabale_agents.core.choosing import CHANCE, ChoosingAgent, Decision
 from kabale_agents.core.traits import RAW_CARDS, Traits
-from kabale_agents.loading.trained import other_rules
 from kabale_agents.loading.users import import_from
 from kabale_env.jit import Array
-from kabale_env.options import Options
+from kabale_env.options import Options, learnt_rules
 from kabale_env.support.extras import needs_extra
 from kabale_env.support.files import user_path
 
@@ -26,6 +26,9 @@ with needs_extra("train"):
     from sb3_contrib import MaskablePPO
     from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
     from stable_baselines3.common.save_util import load_from_zip_file
+
+_SETTINGS = ["policy_class", "policy_kwargs", "learning_rate", "n_envs", "n_steps", "batch_size"]
+_SETTINGS += ["n_epochs", "gamma", "gae_lambda", "ent_coef", "vf_coef", "clip_range"]
 
 
 def saved_model(
@@ -67,8 +70,15 @@ def saved_model(
         )
     if scaler and not is_scaled:
         raise ValueError(f"it was trained on observations that {normalize} did not scale")
-    if last is not None and not is_scaled:
-        agent.traits = agent.traits.plus(warnings=other_rules(agent, _rules_in(last, agent)))
+    unscaled = model._last_original_obs if is_scaled else last
+    training = {
+        "seed": model.seed,
+        "steps": max(model.num_timesteps, model._total_timesteps),
+        "scored_step": model.num_timesteps,
+        "settings": {name: _setting(saved.get(name)) for name in _SETTINGS},
+        "rules": None if unscaled is None else _rules_in(unscaled, agent),
+    }
+    agent.traits = agent.traits.plus(about={"training": training})
     trained = Options.checked(agent.game, model.policy_kwargs.get("env_options") or {})
     return as_trained(agent, trained) if direct is None else agent
 
@@ -84,11 +94,21 @@ def _scaler_in(path: str) -> Any:
     return scaler if scaler.norm_obs else None
 
 
-def _rules_in(observations: Array, agent: BatchAgent) -> dict[str, Any]:
-    """The agent's options, with the draw count and pass limit of the last training step."""
-    seen = agent.game.as_records(observations)[0]
-    passes = int(seen["passes_left"] + seen["passes_begun"]) if seen["passes_left"] >= 0 else None
-    return replace(agent.options, draw=int(seen["draw"]), passes=passes).as_dict()
+def _setting(value: Any) -> Any:
+    """A schedule by its first value, and other objects by their words without an address."""
+    value = value(1.0) if callable(value) and not isinstance(value, type) else value
+    return value if isinstance(value, int | float) else re.sub(" at 0x\\w+", "", str(value))
+
+
+def _rules_in(observations: Array, agent: BatchAgent) -> str:
+    """The agent's own, but for what the observations of its last training step show."""
+    seen = agent.game.as_records(observations)
+    left, begun, draw = (int(seen[0][name]) for name in ("passes_left", "passes_begun", "draw"))
+    hidden = seen["pile_size"].sum(axis=1) - (seen["pile"] > 0).sum(axis=1)
+    is_open = bool(((hidden == 0) & (seen["pile_face_down"].sum(axis=1) > 1)).any())
+    passes = left + begun if left >= 0 else None
+    options = replace(agent.options, draw=draw, passes=passes, open_cards=is_open)
+    return learnt_rules(agent.game.name, options.as_dict())
 
 
 class _SavedModel(ChoosingAgent):

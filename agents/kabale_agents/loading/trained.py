@@ -6,17 +6,23 @@ from typing import TYPE_CHECKING, Any
 
 from kabale_agents.core.agent import BatchAgent
 from kabale_agents.core.as_trained import as_trained, learns_to_stop
+from kabale_agents.core.own import uses_of
+from kabale_agents.core.traits import FEATURES, LOOKAHEAD, PRETRAINING, RAW_CARDS
 from kabale_agents.loading.names import split_name
 from kabale_agents.loading.users import import_object
 from kabale_agents.scorer.agents import ON_FEATURES, MlpAgent, MoveScorer
 from kabale_agents.td.agent import TdAgent, behind_adapter
-from kabale_agents.weights import Weights
+from kabale_agents.weights import OWN, Weights
+from kabale_agents.weights.runs import load_run
 from kabale_agents.weights.shipped import borrowed, shipped_weights
 from kabale_env.games import find_game
-from kabale_env.options import Options, rules_in_words
-from kabale_env.tasks import FREE_IN_SCORING
+from kabale_env.options import Options, with_task
+from kabale_env.support.extras import needs_extra
+from kabale_env.support.files import PathLike, user_path
 
 if TYPE_CHECKING:
+    from torch import nn
+
     from kabale_agents.cards.own import OwnNetwork
 
 Given = Mapping[str, Any]
@@ -67,9 +73,7 @@ def trained_agent(
         from kabale_agents.cards.agent import NetworkAgent
 
         agent = NetworkAgent(game, options, weights, device, own)
-    agent.traits = agent.traits.plus(
-        digest=weights.digest(), about={"training": weights.training()}
-    )
+    agent.traits = agent.traits.plus(**weights.traits())
     return (
         behind_adapter(agent) if weights.policy == "td" else as_trained(agent, trained, **adapter)
     )
@@ -78,9 +82,7 @@ def trained_agent(
 def run_agent(weights: Weights, game: str, options: Given, device: str = "cpu") -> BatchAgent:
     if device != "cpu" and weights.policy in ("moves", "mlp", "td"):
         raise ValueError(f"the policy {weights.policy} plays on the CPU alone, and takes no device")
-    agent = trained_agent(game, options, weights, device=device)
-    agent.traits = agent.traits.plus(warnings=other_rules(agent, weights.about.get("options")))
-    return agent
+    return trained_agent(game, options, weights, device=device)
 
 
 def own_run_agent(
@@ -90,19 +92,8 @@ def own_run_agent(
     record = weights.about["network"]
     own = own_network(policy, record["keys"], folder)
     agent = trained_agent(game, options, weights, device=device, own=own)
-    warnings = (*own.changes_since(record), *other_rules(agent, weights.about.get("options")))
-    agent.traits = agent.traits.plus(warnings=warnings)
+    agent.traits = agent.traits.plus(warnings=own.changes_since(record))
     return agent
-
-
-def other_rules(agent: BatchAgent, trained: Given | None) -> tuple[str, ...]:
-    """A warning, if the agent was trained with other options than it plays with."""
-    if not isinstance(trained, Mapping):
-        return ()
-    interface = {name: getattr(agent.options, name) for name in FREE_IN_SCORING}
-    if Options.checked(agent.game, {**trained, **interface}) == agent.options:
-        return ()
-    return (f"it was trained on other rules: {rules_in_words(agent.game.name, trained)}",)
 
 
 def shipped_agent(name: str, game: str, options: Given, device: str = "cpu") -> BatchAgent:
@@ -111,3 +102,39 @@ def shipped_agent(name: str, game: str, options: Given, device: str = "cpu") -> 
     agent = trained_agent(game, options, weights, device=device)
     agent.traits = agent.traits.plus(uses=borrowed(weights, rules))
     return agent
+
+
+def find_weights(name: PathLike, game: str, options: Given) -> Weights:
+    """Of a built-in agent, for the rules nearest to `options`, or of a run's folder or a `.npz`."""
+    found = find_game(game)
+    if name in ("ppo", "cards", "td"):
+        return shipped_weights(str(name), found, Options.checked(found, options))
+    if not user_path(name).exists():
+        raise ValueError(f"no weights {str(name)!r}: give ppo, cards, td, a run's folder or a .npz")
+    return load_run(user_path(name), found)
+
+
+def load_network(name: PathLike, game: str) -> "nn.Module":
+    """The trained network of `ppo`, `cards`, a run's folder or a `.npz`, as a torch module.
+
+    It maps observations and masks to logits and values. Its `uses` says that it was pretrained.
+    The run of a network of your own is named as `RUN@policy=module:Class`.
+    """
+    with needs_extra("train"):
+        from kabale_agents.networks import load_into, new_network_of
+
+    path, keys = split_name(name) if isinstance(name, str) else (name, {})
+    weights = find_weights(path, game, with_task(game, {}, is_scored=True))
+    if weights.policy == "td":
+        raise ValueError("td values afterstates, and has no such network: use kabale train --init")
+    if weights.policy != OWN:
+        network = new_network_of(weights.policy, find_game(game), weights.shape(), 1)
+    elif policy := keys.get("policy", getattr(name, "policy", None)):
+        own = own_network(policy, weights.about["network"]["keys"], Path.cwd())
+        network = own.build(find_game(game))
+    else:
+        raise ValueError(f"name its class too: {path}@policy={weights.about['network']['name']}")
+    load_into(network, weights)
+    helps = (FEATURES, LOOKAHEAD) if weights.policy == "moves" else (RAW_CARDS,)
+    vars(network)["uses"] = (*helps, *weights.traits()["uses"], *uses_of(network), PRETRAINING)
+    return network

@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from kabale_agents.core.agent import BatchAgent
-from kabale_agents.core.direct import DirectMoves, thinking_options
+from kabale_agents.core.direct import DirectMoves, shown_options
 from kabale_agents.core.own import as_agent, attribute_of, uses_of
 from kabale_env.games import find_game
 from kabale_env.options import Options
@@ -63,7 +63,7 @@ def own_agent(
     is_direct = attribute_of(found, "direct") is True if direct is None else direct
     own = found
     if _is_factory(found, keys):
-        shown = thinking_options(Options.checked(find_game(game), options)).as_dict()
+        shown = shown_options(Options.checked(find_game(game), options)).as_dict()
         offers = {"game": game, "options": shown if is_direct else dict(options)}
         own = _call_factory(found, offers, keys)
         if direct is None and not is_direct and attribute_of(own, "direct") is True:

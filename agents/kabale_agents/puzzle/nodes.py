@@ -48,7 +48,7 @@ class Node:
     move: Small  # the one that led here
 
 
-def pose(puzzle: Puzzle, node: Node, state: State, known: CardSet) -> None:
+def set_up(puzzle: Puzzle, node: Node, state: State, known: CardSet) -> None:
     """Describe `state`, using only the places of the `known` cards."""
     raise NotImplementedError
 
@@ -84,7 +84,7 @@ def normalise(puzzle: Puzzle, node: Node) -> None:
 
 
 @compiled
-def pose_shared(puzzle: Puzzle, node: Node, state: State, known: CardSet) -> None:
+def set_up_shared(puzzle: Puzzle, node: Node, state: State, known: CardSet) -> None:
     puzzle.draw, puzzle.known, puzzle.covering = state.draw, known, 0
     puzzle.hand_is_free = state.draw == 1 and state.passes_left == UNLIMITED
     puzzle.known_stock = state.stock_cards & known

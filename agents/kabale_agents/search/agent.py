@@ -38,7 +38,7 @@ class SearchAgent(TdAgent):
                 "search needs weights that learnt under a pass limit just if it has one"
             )
         super().__init__(game, options, weights)
-        self.traits = self.traits.plus(uses=borrowed(weights, rules), digest=weights.digest())
+        self.traits = self.traits.plus(**weights.traits()).plus(uses=borrowed(weights, rules))
         self.expectimax = Expectimax(self.spaces[0])
 
     def _rank(self, games: Array) -> None:

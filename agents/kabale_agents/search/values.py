@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from kabale_agents.core.direct import thinking_options
+from kabale_agents.core.decisions import look_is_needed
+from kabale_agents.core.direct import shown_options
 from kabale_agents.search.agent import DEFAULT_BUDGET, SearchAgent
 from kabale_agents.search.expectimax import unseen_cards
 from kabale_agents.td.agent import in_measure
@@ -37,12 +38,6 @@ def move_values(
     budget, seed = whole_number("budget", budget, 1, 10**15), whole_number("seed", seed, 0)
     position = Positions.sample(game, observation, seed=0, **options)[0]
     return MoveValuer(position.game.name, position.options.as_dict()).values(position, budget, seed)
-
-
-def look_is_needed(position: Position) -> bool:
-    """Whether the search player would begin by turning through the hand, to see all its cards."""
-    table = position.table()
-    return position.options.passes is None and NO_CARD in table.hand + table.waste
 
 
 def look_is_free(position: Position) -> bool:
@@ -87,7 +82,7 @@ class MoveValuer:
 
     def view(self, position: Position, prune: bool, seed: int = 0) -> Position:
         """The position as the search player sees it, with made-up cards where it sees none."""
-        options = thinking_options(self.options, prune)
+        options = shown_options(self.options, prune)
         if look_is_needed(position):
             options = replace(options, stock="turn")
         record = self.game.as_records(position.observation).copy()

@@ -17,7 +17,7 @@ from kabale_agents.puzzle.nodes import (
     key_of,
     list_moves,
     make_move,
-    pose,
+    set_up,
     take_untried,
 )
 from kabale_agents.puzzle.visited import Table, remember
@@ -133,7 +133,7 @@ def explore(puzzle: Puzzle, nodes: Array, progress: Progress, table: Table, move
 
 @kernel
 def begin_walk(states: Array, puzzles: Array, nodes: Array, progress: Array, table: Table) -> int:
-    pose(puzzles[0], nodes[0], states[0], ALL_CARDS)
+    set_up(puzzles[0], nodes[0], states[0], ALL_CARDS)
     return begin(puzzles[0], nodes, progress[0], table)
 
 

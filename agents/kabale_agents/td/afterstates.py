@@ -25,7 +25,7 @@ from kabale_agents.puzzle.nodes import (
     list_moves,
     make_move,
     normalise,
-    pose,
+    set_up,
     take_untried,
 )
 from kabale_agents.puzzle.stock import turn_packet
@@ -216,7 +216,7 @@ def _end_at(choice: Choice, node: int, home: CardSet) -> None:
 @compiled
 def _solve(space: Workspace, state: State) -> int:
     puzzle, progress = space.puzzles[0], space.progress[0]
-    pose(puzzle, space.nodes[0], state, ALL_CARDS)
+    set_up(puzzle, space.nodes[0], state, ALL_CARDS)
     normalise(puzzle, space.nodes[0])
     forget_all(space.seen)
     status = begin(puzzle, space.nodes, progress, space.seen)
@@ -235,7 +235,7 @@ def _list_choices(space: Workspace, state: State) -> int:
         return 1
 
     puzzle, nodes, root = space.puzzles[0], space.nodes, space.nodes[0]
-    pose(puzzle, root, state, state.seen & (state.foundation | state.face_up | state.stock_cards))
+    set_up(puzzle, root, state, state.seen & (state.foundation | state.face_up | state.stock_cards))
     normalise(puzzle, root)
     space.prospects[0].passes_left, may_turn = state.passes_left, not hand_is_seen(state)
     if may_turn:  # the way to the next pass leads through unseen cards

@@ -8,7 +8,7 @@ import numpy as np
 
 from kabale_agents.core.agent import GIVE_UP, BatchAgent, Notes
 from kabale_agents.core.choosing import Decision
-from kabale_agents.core.direct import DirectMoves, thinking_options
+from kabale_agents.core.direct import DirectMoves, shown_options
 from kabale_agents.core.direct_steps import hash_of
 from kabale_agents.core.traits import FEATURES, LOOKAHEAD, Code, Traits
 from kabale_agents.puzzle.visited import mix
@@ -54,7 +54,7 @@ class TdAgent(BatchAgent):
         self, game: str, options: Mapping[str, Any], weights: Weights, threads: int = 1
     ) -> None:
         super().__init__(game, options)
-        self.thinking = thinking_options(self.options, self.options.prune)
+        self.thinking = shown_options(self.options, self.options.prune)
         measure = SHARE if self.options.reward in self.game.stakes else WIN
         network = new_network(weights.layers("value"))
         self.spaces = [

@@ -1,7 +1,8 @@
 """Trained weights: a user's, and those in the package."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
@@ -16,7 +17,7 @@ from kabale_agents.weights.archive import load_arrays, save_arrays
 from kabale_env.games import find_game
 from kabale_env.games.game import Game
 from kabale_env.jit import Array
-from kabale_env.options import Options
+from kabale_env.options import Options, learnt_rules
 from kabale_env.support.checks import whole_number
 
 POLICIES = ("moves", "cards", "mlp", "td")
@@ -36,7 +37,7 @@ class Weights:
     arrays: dict[str, Array]
     about: dict[str, Any]  # the training's options, command and seed, and the step of the weights
     deals: Array | None = None  # the `fingerprints` of its deals, if they came from a file
-    curve: Sequence[dict[str, float]] = ()  # the validations of its run, if that is at hand
+    folder: Path | None = None  # of its run, if that is at hand
 
     def layers(self, network: str) -> list[Layer]:
         names = takewhile(
@@ -47,6 +48,14 @@ class Weights:
             (self.arrays[f"{name}.weights"], self.arrays.get(f"{name}.biases", missing))
             for name in names
         ]
+
+    def shape(self) -> dict[str, Any]:
+        """The settings of `kabale train` that shaped a built-in policy's network."""
+        if self.policy in ("cards", OWN):
+            return dict(self.about.get("shape", {}))
+        network = {"moves": "scorer", "mlp": "actor", "td": "value"}[self.policy]
+        hidden = [len(biases) for _, biases in self.layers(network)[:-1]]
+        return {"hidden": hidden, "lookahead": self.lookahead}
 
     def trained_options(self) -> Options:
         """Of the env that it learnt in. Where the file does not say, that had direct moves."""
@@ -61,16 +70,21 @@ class Weights:
         return 0 if self.deals is None else int(np.isin(fingerprints(deals), self.deals).sum())
 
     def training(self) -> dict[str, Any]:
-        """For a result. `scored_step` is that of these weights, and `steps` the whole run's."""
-        step = self.about.get("steps")
-        steps = self.curve[-1]["steps"] if self.curve else step
+        """For a result. The best weights may come early in a run, whose whole length counts."""
+        about, step = self.about, self.about.get("steps") or 0
+        planned = re.search(r" --steps (\d+)", about.get("command", ""))
+        inherited = about.get("init_steps", 0)
         return {
-            "seed": self.about.get("seed"),
-            "steps": steps,
-            "scored_step": step,
-            "curve": self.curve,
-            "command": self.about.get("command"),
+            **{name: about.get(name) for name in ("seed", "command", "init")},
+            "steps": max(step, int(planned[1]) if planned else 0) + inherited,
+            "scored_step": step + inherited,
+            "rules": learnt_rules(self.env, about["options"]) if "options" in about else None,
         }
+
+    def traits(self) -> dict[str, Any]:
+        """Of an agent that plays them. `uses` is the help that they inherited."""
+        uses, about = tuple(map(str, self.about.get("uses", ()))), {"training": self.training()}
+        return {"digest": self.digest(), "about": about, "uses": uses}
 
     def digest(self) -> str:
         content = b"".join(map(np.ndarray.tobytes, self.arrays.values()))
@@ -114,8 +128,10 @@ def _check_layers(layers: list[Layer], name: str, inputs: int, outputs: int) -> 
 
 def _check(weights: Weights, game: Game) -> None:
     whole_number("lookahead", weights.lookahead, 1, MOST_LOOKAHEAD)
-    if not isinstance(weights.about.get("env_options", {}), dict):
-        raise ValueError("its env_options are no options")
+    kinds = {"options": dict, "env_options": dict, "steps": int, "init_steps": int, "command": str}
+    for name, kind in (kinds | {"seed": int, "init": str, "uses": list, "shape": dict}).items():
+        if not isinstance(weights.about.get(name, kind()), kind):
+            raise ValueError(f"its {name} is no {kind.__name__}")
     weights.trained_options()
     if weights.policy == OWN:
         match weights.about.get("network"):
@@ -125,6 +141,8 @@ def _check(weights: Weights, game: Game) -> None:
     for name, array in weights.arrays.items():
         if not is_sane(array):
             raise ValueError(f"{name} holds something else than numbers below {_LARGEST_WEIGHT:g}")
+    if weights.policy == "cards" and set(weights.shape()) != {"width", "layers", "hidden"}:
+        raise ValueError("it does not give its network's shape")
     size = game.observation_size
     shapes = {
         "moves": {"scorer": (toolkit_of(game).feature_count, 2)},

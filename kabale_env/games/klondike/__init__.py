@@ -21,6 +21,7 @@ GAME = Game(
         "standard": lambda state: int(state["standard_score"]),
         "vegas": lambda state: rules.vegas_score(int(state["foundation"]).bit_count()),
     },
+    reward_spans={"standard": 700, "vegas": 260},
     stakes={"vegas": -rules.vegas_score(0)},
     deal_formats=deal_formats.FORMATS,
     quick_keys=quick_piles.QUICK_KEYS,

@@ -13,7 +13,7 @@ function writeAddress() {
   if (alone || addressIsStale) return;
   const [first, second] = players;
   const rival = second ? `&with=${addressOf(second.game)}` : "";
-  history.replaceState(null, "", `#game=${addressOf(first.game)}&step=${first.step}${rival}`);
+  history.replaceState(null, "", `#game=${addressOf(first.game)}&step=${first.at}${rival}`);
   addressTimer = setTimeout(() => {
     addressTimer = null;
     if (addressIsStale) writeAddress();
@@ -25,14 +25,13 @@ function activate(player) {
   for (const other of players) other.node.classList.toggle("active", other === player);
 }
 
+const reachOf = (player) => Math.max(...(together.checked ? players : [player]).map(({ last }) => last));
+
 function move(mover, step) {
   for (const player of players) {
     if (player !== mover && together.checked) player.pause();
     if (player === mover || together.checked) player.show(step);
   }
-  // The longer game leads on when the other has ended.
-  const leader = players.find((player) => player.step > active.step);
-  if (together.checked && leader && mover.timer === null) activate(leader);
   writeAddress();
 }
 
@@ -41,14 +40,14 @@ function firstDifference() {
   return one.findIndex((step, index) => step.a !== other[index].a);
 }
 
-function seat(shown, step) {
+function seat(shown, step, isLinked = false) {
   for (const player of players) player.pause();
-  players = shown.map((game) => new Player(game, () => allCards.checked, move));
+  players = shown.map((game) => new Player(game, () => allCards.checked, move, function () { return reachOf(this); }));
   byId("players").replaceChildren(...players.map((player) => player.node));
   byId("players").classList.toggle("pair", players.length > 1);
   for (const player of players) {
     for (const event of ["pointerdown", "focusin"]) player.node.addEventListener(event, () => activate(player));
-    player.show(step);
+    player.show(step, player.choices.find((choice) => isLinked && choice.decided_at === step));
   }
   activate(players[0]);
   byId("pairing").hidden = players.length < 2;
@@ -56,21 +55,22 @@ function seat(shown, step) {
   const parting = firstDifference();
   byId("difference").disabled = parting < 0;
   byId("difference").textContent = parting < 0 ? "The games are the same" : `First difference: step ${parting + 1}`;
-  byId("difference").onclick = () => players.forEach((player) => player.seek(parting));
+  byId("difference").onclick = () => players.forEach((player) => player.seek(parting + 1));
 }
 
-function choose(place, step = 0, rival = undefined) {
+function choose(place, step = 0, rival = undefined, isLinked = false) {
   current = Math.max(0, Math.min(place, games.length - 1));
   const game = games[current], buttons = [...byId("games").children];
-  buttons.forEach((button, index) => button.classList.toggle("current", index === current));
+  // The list is one stop for Tab, and the arrows move within it.
+  buttons.forEach((button, index) => (button.tabIndex = button.classList.toggle("current", index === current) ? 0 : -1));
+  if (byId("games").contains(document.activeElement)) buttons[current].focus({ preventScroll: true });
   keepInView(byId("games").parentNode, buttons[current]);
   const rivals = games.filter((other) => other !== game && other.deal === game.deal && other.rules === game.rules);
-  const nobody = game.elsewhere ? `others are on page ${game.elsewhere}` : "no other game on this deal and rules";
-  compare.replaceChildren(html("option", { value: "" }, rivals.length ? "nobody" : nobody),
+  compare.replaceChildren(html("option", { value: "" }, rivals.length ? "nobody" : "no other game on this deal"),
     ...rivals.map((other) => html("option", { value: games.indexOf(other) }, `#${other.index} ${other.agent}`)));
   compare.disabled = !rivals.length;
   compare.value = rivals.includes(rival) ? games.indexOf(rival) : "";
-  seat(rivals.includes(rival) ? [game, rival] : [game], step);
+  seat(rivals.includes(rival) ? [game, rival] : [game], step, isLinked);
 }
 
 function openGame(place) {
@@ -85,26 +85,35 @@ function followAddress() {
   byId("notice").textContent = `${isMissing ? `Game #${asked.get("game")} is not on this page. ` : ""}${notice ?? ""}`;
   byId("notice").hidden = !byId("notice").textContent;
   addressIsStale = false;
-  choose(games.indexOf(named("game")), Math.floor(Number(asked.get("step"))) || 0, named("with"));
+  choose(games.indexOf(named("game")), Math.floor(Number(asked.get("step"))) || 0, named("with"), asked.has("step"));
   if (report && named("game")) byId("replay").scrollIntoView();
 }
 
 const KEYS = {
-  ArrowLeft: (event) => (event.shiftKey ? active.skip(-1) : active.seek(active.step - 1)),
-  ArrowRight: (event) => (event.shiftKey ? active.skip(1) : active.seek(active.step + 1)),
+  ArrowLeft: (event) => (event.shiftKey ? active.skip(-1) : active.seek(active.at - 1)),
+  ArrowRight: (event) => (event.shiftKey ? active.skip(1) : active.seek(active.at + 1)),
   ArrowUp: () => openGame(current - 1),
   ArrowDown: () => openGame(current + 1),
   Home: () => active.seek(0),
-  End: () => active.seek(Math.max(...players.map((player) => player.last))),
+  End: () => active.seek(active.reach()),
   " ": () => active.toggle(),
   a: () => allCards.click(),
 };
 
+const SCROLLING_KEYS = ["ArrowUp", "ArrowDown", "Home", "End", " "];
+
+// A control that has the focus keeps its own keys. So does a report, which is a page to scroll.
+function isTaken({ key, target }) {
+  if (target.matches("select") || (target.matches(".slider") && key !== " ")) return key.toLowerCase() !== "a" || target === compare;
+  if (key === " " && target.matches("button, input[type=checkbox]")) return true;
+  if (!SCROLLING_KEYS.includes(key)) return report && byId("replay").getBoundingClientRect().top > innerHeight / 3;
+  if (target.closest("#games")) return report && !key.startsWith("Arrow");
+  return report || target.closest(".moves, .decision, .review");
+}
+
 function onKey(event) {
   const act = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];
-  const isReading = report && byId("replay").getBoundingClientRect().top > innerHeight / 3;
-  const isForControl = event.target === compare || (event.key === " " && event.target.matches("button, [type=checkbox]"));
-  if (!act || isReading || isForControl || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!act || isTaken(event) || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   act(event);
 }
@@ -118,7 +127,7 @@ function gameButton(game, place) {
   };
   return html("button", { onclick, title: game.analysis?.words ?? game.agent },
     html("span", { class: "quiet" }, `#${game.index}`), html("span", { class: "agent" }, game.agent),
-    html("span", { class: game.end === "won" ? "end won" : verdict === "lost by a move" ? "end blunder" : "end" }, outcome ?? game.outcome));
+    html("span", { class: game.end === "won" ? "end won" : verdict === "lost by a move" ? "end blunder" : "end" }, outcome ?? game.outcome.split(",")[0]));
 }
 
 function start() {
@@ -127,12 +136,11 @@ function start() {
   byId("replay").hidden = !games.length;
   if (!games.length) return;
   allCards.checked = Boolean(allCardsAtFirst);
-  allCards.onchange = () => players.forEach((player) => player.show());
+  allCards.onchange = () => players.forEach((player) => player.show(player.at, player.choice));
   together.onchange = () => move(active, active.step);
   compare.onchange = () => {
-    seat([games[current], ...(compare.value ? [games[compare.value]] : [])], players[0].step);
+    seat([games[current], ...(compare.value ? [games[compare.value]] : [])], players[0].at);
     writeAddress();
-    byId("together").focus(); // so that the arrow keys step, and Tab goes on to the games
   };
   document.onkeydown = onKey;
   window.onhashchange = followAddress;

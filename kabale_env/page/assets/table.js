@@ -62,7 +62,7 @@ class Painter {
   // One place of the game's layout, with its cards spread as the layout says.
   place({ spot: [kind, number], x, y, spread, suit }, room) {
     const { piles, faceDown, foundations, hand, fan } = this.position;
-    if (kind === "hand") return this.add(hand.length ? back(x, y) : spot(x, y));
+    if (kind === "hand") return this.add(fill(hand.length ? back(x, y) : spot(x, y), { class: this.marks[52] ?? "" }, []));
     const cards = { waste: fan, pile: piles[number], foundation: foundations[number] }[kind];
     if (!cards.length && kind !== "waste") this.add(spot(x, y, SUITS[suit]));
     const steps = cards.map((card) => (this.isKnown(card) ? 27 : 12));
@@ -85,7 +85,7 @@ class Painter {
       const x = 20 + step * place + (place < waste.length ? 0 : 8), middle = x + step / 2 - 1;
       const known = this.isKnown(card);
       const paper = place < waste.length ? "#fdfcf7" : "#b9c8e2";
-      const chip = svg("g", { class: known ? this.marks[card] ?? "" : "" },
+      const chip = svg("g", { class: `chip ${this.marks[card] ?? ""}`, ...(known ? { "data-card": card } : {}) },
         svg("rect", { x, y, width: step - 2, height: 32, rx: 3, fill: known ? paper : BLUE }));
       if (known) chip.append(label(middle, y + 14, 11, inkOf(card), RANKS[rankOf(card)]),
         label(middle, y + 28, 13, inkOf(card), SUITS[suitOf(card)]));

@@ -5,11 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from kabale_agents.search.values import look_is_free, look_is_needed
+from kabale_agents.core.decisions import look_is_needed
+from kabale_agents.search.values import look_is_free
 from kabale_env import Position
 from kabale_env.options import with_rules
 from kabale_env.support.files import check_outputs
-from kabale_training.advising import Advice, advise_position, read_position
+from kabale_training.analysis.advising import Advice, advise_position, read_position
 from kabale_training.cli import flags
 from kabale_training.cli.output import show_position
 
@@ -43,6 +44,10 @@ def advise(
 
 
 def _in_words(advice: Advice, position: Position) -> str:
+    if advice.reason:
+        return (
+            f"The agent gave no move: {advice.reason}. Without --agent you get the moves' values."
+        )
     if advice.action is None:
         return _ENDINGS[position.end]
     is_money, needs_look = position.table().balance is not None, look_is_needed(position)

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from kabale_training.analysis import analysing
 from kabale_training.cli import flags
 from kabale_training.cli.output import show
-from kabale_training.scoring import analysing
 
 
 def analyse(
@@ -17,20 +17,10 @@ def analyse(
         bool, Option("--review", help="Also find the mistakes, on what the agent could see.")
     ] = False,
     jobs: flags.Jobs = None,
-    json_file: flags.JsonFile = None,
+    json: flags.JsonFile = None,
     ray: flags.RayAddress = None,
     resume: flags.Resume = False,
     restart: flags.Restart = False,
 ) -> None:
     """Find where and why games were lost, with every card known."""
-    losses = analysing.analyse(
-        episodes,
-        seconds=seconds,
-        review=review,
-        jobs=jobs,
-        json=json_file,
-        ray=ray,
-        resume=resume,
-        restart=restart,
-    )
-    show(losses._parts())
+    show(analysing.analyse(**locals())._parts())

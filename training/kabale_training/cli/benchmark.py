@@ -35,9 +35,10 @@ def benchmark(
     timeout: Annotated[
         float | None, Option(help="End a game whose agent gives no answer for this many seconds.")
     ] = None,
-    json_file: flags.JsonFile = None,
+    json: flags.JsonFile = None,
     episodes: Annotated[Path | None, Option(help="Write every game as JSON Lines.")] = None,
     report: flags.Report = None,
+    table: flags.Table = None,
     ceiling: Annotated[
         bool,
         Option("--ceiling", help="Also solve the deals, and give the share of winnable ones won."),
@@ -50,28 +51,6 @@ def benchmark(
     restart: flags.Restart = False,
 ) -> int:
     """Score agents on the same deals."""
-    results = benchmarking.benchmark(
-        game,
-        agent,
-        games=games,
-        options=flags.pairs("--option", option),
-        draw=draw,
-        passes=passes,
-        deals=deals,
-        seed=seed,
-        jobs=jobs,
-        baseline=baseline,
-        baselines=baselines,
-        group=flags.groups(group),
-        timeout=timeout,
-        ceiling=ceiling,
-        seconds=seconds,
-        json=json_file,
-        episodes=episodes,
-        report=report,
-        ray=ray,
-        resume=resume,
-        restart=restart,
-    )
+    results = benchmarking.benchmark(**flags.as_keywords(locals()))
     show(results._parts())
-    return 1 if any(result["errors"] for result in results.as_dict()["results"]) else 0
+    return 1 if any(entry.errors for entry in results._scores.entries.values()) else 0

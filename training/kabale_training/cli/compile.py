@@ -8,8 +8,8 @@ from kabale_agents.core.traits import Code
 from kabale_agents.loading.parts import code_parts
 from kabale_env.games import GAMES, find_game
 from kabale_env.jit.decorators import STOCK_NUMBA
-from kabale_training.chunks.running import Run
 from kabale_training.cli import flags
+from kabale_training.workers.running import Workers
 
 
 def compile(
@@ -21,6 +21,6 @@ def compile(
         raise ValueError("with KABALE_STOCK_NUMBA there is no cache to fill")
     names = list(GAMES) if game is None else [find_game(game).name]
     parts = code_parts(list(Code), names)
-    with Run(jobs) as run:
-        run.compile(parts, len(parts))
+    with Workers(jobs) as workers:
+        workers.compile(parts, len(parts))
     print(f"The code for {' and '.join(map(str.capitalize, names))} is compiled.")

@@ -14,8 +14,8 @@ from kabale_env.position import Position
 from kabale_env.rendering.text import write_table
 from kabale_env.support.files import check_unread
 from kabale_env.support.notices import notice
-from kabale_training.chunks.items import Deals, Items
 from kabale_training.cli import flags
+from kabale_training.workers.items import Deals, Items
 
 _CHUNK = 10_000
 
@@ -54,6 +54,8 @@ def deals(
         [out.with_stem(f"{out.stem}-{n + 1}") for n in range(source.size)] if out and split else []
     )
     check_unread(parts or filter(None, [out]), [file])
+    if out or not show:
+        source.tell_test_deals(out or "this output")
     if parts:
         for part, line in zip(parts, _lines(source), strict=True):
             write_deals(part, [line], file_format)

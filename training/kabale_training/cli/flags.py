@@ -9,7 +9,7 @@ from typer import Argument, Option
 from kabale_agents.loading.names import parse_pairs
 from kabale_env.games import GAMES
 from kabale_env.tasks import TASKS
-from kabale_training.chunks.items import DEFAULT_GAMES
+from kabale_training.workers.items import DEFAULT_GAMES
 
 _TASKS = ", ".join(task.name for task in TASKS)
 GameName = Annotated[
@@ -19,7 +19,7 @@ Draw = Annotated[int | None, Option(help="Cards turned at a time: 1 or 3. [defau
 Passes = Annotated[int | None, Option(help="Limit on passes through the hand. [default: none]")]
 Games = Annotated[int | None, Option(min=1, help=f"Number of deals. [default: {DEFAULT_GAMES}]")]
 DealFile = Annotated[Path | None, Option("--deals", help="Take the deals from this file.")]
-Seed = Annotated[str, Option(help="Seed of the deals, or 'random' for fresh ones.")]
+Seed = Annotated[str, Option(help="Seed of the deals, or validation, or random.")]
 Jobs = Annotated[
     int | None, Option(min=0, help="Worker processes; 0 for none. [default: all cores]")
 ]
@@ -36,6 +36,7 @@ Groups = Annotated[
     Option("--group", metavar="LABEL=GLOB", help="Take these runs as seeds of one method."),
 ]
 Report = Annotated[Path | None, Option(help="Write a page with charts and sample games.")]
+Table = Annotated[Path | None, Option(help="Write the scores as .csv, .md or .tex.")]
 Seconds = Annotated[float, Option(help="The solver's time limit for each deal.")]
 EnvOptions = Annotated[
     list[str] | None,
@@ -51,7 +52,17 @@ def pairs(flag: str, given: list[str] | None) -> dict[str, Any]:
     return parse_pairs(",".join(given or ()))
 
 
-def groups(given: list[str] | None) -> dict[str, str]:
+def as_keywords(flags: dict[str, Any]) -> dict[str, Any]:
+    """A command's flags, as the function of its name takes them."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    if "option" in given:
+        given["options"] = pairs("--option", given.pop("option"))
+    if "group" in given:
+        given["group"] = _groups(given["group"])
+    return {"agents" if name == "agent" else name: value for name, value in given.items()}
+
+
+def _groups(given: list[str] | None) -> dict[str, str]:
     patterns: dict[str, str] = {}
     for text in given or ():
         label, _, pattern = text.partition("=")

@@ -11,7 +11,7 @@ from kabale_env.options import rules_in_words
 from kabale_env.position import Position
 from kabale_env.rendering.text import write_table
 from kabale_env.support.notices import LOGGER, notice
-from kabale_training.scoring.tables import WIDE, Part, as_text
+from kabale_training.reports.tables import WIDE, Part, as_text
 
 
 def show(parts: Iterable[Part]) -> None:

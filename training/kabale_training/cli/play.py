@@ -10,8 +10,8 @@ from kabale_env.engine.card_names import deal_line
 from kabale_env.options import rules_of
 from kabale_env.support.extras import needs_extra
 from kabale_env.tasks import find_task
-from kabale_training.chunks.items import Deals, reset_deals
 from kabale_training.cli import flags
+from kabale_training.workers.items import Deals, reset_deals
 
 _ENDLESS = 10**9
 

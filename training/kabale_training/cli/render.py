@@ -1,24 +1,38 @@
 """`kabale render`."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from kabale_env.engine.card_names import deal_line
+from kabale_env.episodes import Episode, read_episodes
+from kabale_env.support.checks import whole_number
 from kabale_env.support.files import check_outputs
-from kabale_env.support.notices import notice
-from kabale_training import rendering
+from kabale_env.support.opened import files_opened
+from kabale_training import benchmark, rendering
+from kabale_training.cli import flags
+from kabale_training.workers.items import Deals
 
 _KINDS = (".gif", ".mp4", ".png", ".txt", ".html")
 
 
 def render(
-    episodes: Annotated[Path, Argument(help="A file of episodes.")],
+    source: Annotated[
+        str,
+        Argument(metavar="EPISODES", help="A file of episodes, or with --agent a game or task."),
+    ],
     out: Annotated[Path, Option(help=f"The file to write: {', '.join(_KINDS)}.")],
     index: Annotated[
         int | None,
-        Option(min=0, help="Which episode, from 0. [default: the first; on a page, all]"),
+        Option(min=0, help="Which game or deal, from 0. [default: the first; on a page, all]"),
     ] = None,
+    only: Annotated[str | None, Option(help="Count only the games that were won, or lost.")] = None,
+    agent: Annotated[str | None, Option(help="Let this agent play deal --index first.")] = None,
+    seed: flags.Seed = "0",
+    deals: flags.DealFile = None,
+    option: flags.EnvOptions = None,
     step: Annotated[int | None, Option(help="The step that a .png shows. [default: last]")] = None,
     all_cards: Annotated[bool, Option("--all-cards", help="Show the hidden cards too.")] = False,
     analyse: Annotated[
@@ -30,6 +44,7 @@ def render(
     seconds: Annotated[
         float | None, Option(help="The solver's time limit for each position. [default: 1]")
     ] = None,
+    jobs: flags.Jobs = None,
     page: Annotated[int, Option(min=1, help="Which page of a long file.")] = 1,
     steps: Annotated[
         str | None, Option(metavar="FIRST:LAST", help="Only these steps, both included.")
@@ -52,15 +67,64 @@ def render(
     ):
         if given and kind not in kinds:
             raise ValueError(f"{flag} needs --out to end in {' or '.join(kinds)}")
-    if page > 1 and index is not None:
-        notice("--page changes nothing with --index, which counts through the whole file")
-    if seconds is not None and not (analyse or review):
-        notice("--seconds changes nothing without --analyse")
-    check_outputs([out], episodes)
+    for flag, is_idle, need in (
+        ("--page", page > 1 and index is not None, "no --index"),
+        (
+            "--seconds and --jobs",
+            (seconds, jobs) != (None, None) and not (analyse or review),
+            "--analyse",
+        ),
+        ("--seed, --deals and --option", (seed != "0" or deals or option) and not agent, "--agent"),
+        (
+            "--only",
+            only not in (None, "won", "lost") or (only and agent),
+            "won or lost, and a file",
+        ),
+    ):
+        if is_idle:
+            raise ValueError(f"{flag} would need {need}")
+    check_outputs([out], deals, Path(source))
 
-    if kind == ".html":
-        limit = (1.0 if seconds is None else seconds) if analyse or review else None
-        rendering.write_page(episodes, out, index, page, all_cards, limit, review)
+    def games() -> Iterator[tuple[int, Episode]]:
+        numbered = enumerate(read_episodes(source))
+        return (pair for pair in numbered if only in (None, "won" if pair[1].won else "lost"))
+
+    said = ""
+    if agent:
+        wanted = Deals(None if deals else (index or 0) + 1, deals, seed)
+        shown = _played(source, agent, wanted, index or 0, flags.pairs("--option", option), out)
+    elif kind == ".html" and index is None and next(games(), None):
+        shown, said = rendering.page_from(games, page)
     else:
-        rendering.write_recording(episodes, out, index or 0, steps, step, all_cards, scale, fps)
+        shown = rendering.game_at(games, index or 0)
+    if kind == ".html":
+        analysis = {"seconds": 1.0 if seconds is None else seconds, "review": review, "jobs": jobs}
+        extras = {"notice": said, "allCardsAtFirst": all_cards}
+        rendering.write_page(out, shown, extras, analysis if analyse or review else None)
+    else:
+        from kabale_env.recordings import Recording
+
+        [episode] = shown.values()
+        frames = rendering.steps_in(episode, steps if step is None else f"{step}:{step}")
+        recording = Recording(
+            episode, frames[-1:] if kind == ".png" else frames, all_cards, scale or 1.0, fps
+        )
+        getattr(recording, f"write_{kind[1:]}")(out)
     print(f"wrote {out}")
+
+
+def _played(
+    game: str, agent: str, deals: Deals, index: int, options: dict[str, Any], out: Path
+) -> dict[int, Episode]:
+    items = deals.items(game)
+    [deal] = items.take(range(whole_number("--index", index, 0, items.size - 1), index + 1))
+    with files_opened() as opened:
+        keywords: dict[str, Any] = {
+            "options": options,
+            "jobs": 0,
+            "episodes": True,
+            "restart": True,
+        }
+        episodes = benchmark(game, agent, deals=[deal_line(deal)], **keywords).episodes()
+    check_outputs([out], *opened)
+    return {index: episodes[0]}

@@ -9,12 +9,12 @@ from kabale_agents.solver import DEFAULT_MEMORY_MB, DEFAULT_SECONDS
 from kabale_env.options import rules_of, with_rules
 from kabale_env.support.checks import checked_seconds
 from kabale_env.support.files import check_outputs
-from kabale_training.advising import read_position, solve_position
-from kabale_training.chunks.items import Deals
-from kabale_training.chunks.running import Run
+from kabale_training.analysis.advising import read_position, solve_position
+from kabale_training.analysis.solving import SolveWorkload, solve_deals
 from kabale_training.cli import flags
 from kabale_training.cli.output import show_position
-from kabale_training.scoring.solving import SolveWorkload, solve_deals
+from kabale_training.workers.items import Deals
+from kabale_training.workers.running import Workers
 
 
 def solve(
@@ -52,6 +52,6 @@ def solve(
     game, options = rules_of(game, draw, passes)
     check_outputs(outputs := (json_file, episodes, winnable), deals)
     workload = SolveWorkload(game, options, checked_seconds(seconds), memory, episodes is not None)
-    with Run(jobs, ray, resume, restart) as run:
-        for line in solve_deals(run, workload, Deals(games, deals, seed), outputs):
+    with Workers(jobs, ray, resume, restart) as workers:
+        for line in solve_deals(workers, workload, Deals(games, deals, seed), outputs):
             print(line)

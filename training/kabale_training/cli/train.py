@@ -1,5 +1,6 @@
 """`kabale train`."""
 
+import inspect
 import re
 from pathlib import Path
 from typing import Annotated
@@ -33,6 +34,9 @@ def train(
         Option(help="Positions examined after each move. [default: 16; for td 48]"),
     ] = None,
     deals: flags.DealFile = None,
+    init: Annotated[
+        str | None, Option(help="Start from the weights of ppo, cards, td, a run or a .npz.")
+    ] = None,
     device: Annotated[str | None, Option(help="A torch device. [default: cpu]")] = None,
     threads: Annotated[int | None, Option(help="Threads. [default: all cores, up to 4]")] = None,
     config: Annotated[
@@ -48,43 +52,12 @@ def train(
     ] = False,
 ) -> None:
     """Train an agent, by PPO or with --policy td by TD learning."""
-    named = {
-        "draw": draw,
-        "passes": passes,
-        "minutes": minutes,
-        "steps": steps,
-        "seed": seed,
-        "policy": policy,
-        "lookahead": lookahead,
-        "deals": deals,
-        "device": device,
-        "threads": threads,
-    }
-    settings = {name: value for name, value in named.items() if value is not None}
-    for name, value in flags.pairs("--set", more).items():
-        if name in (
-            *settings,
-            "game",
-            "out",
-            "options",
-            "config",
-            "resume",
-            "overwrite",
-            "seeds",
-            "ray",
-        ):
+    given = flags.as_keywords(locals())
+    for name, value in flags.pairs("--set", given.pop("more", None)).items():
+        if name in given or name in inspect.signature(learning.train).parameters:
             raise ValueError(f"--set {name}: that is given by its own flag")
-        settings[name] = value
+        given[name] = value
     if seeds is not None and not re.fullmatch(r" *\d+( *, *\d+)* *", seeds):
         raise ValueError(f"--seeds takes whole numbers with commas, such as 0,1,2, not {seeds!r}")
-    learning.train(
-        game,
-        out,
-        options=flags.pairs("--option", option),
-        config=config,
-        resume=resume,
-        overwrite=overwrite,
-        seeds=[int(seed) for seed in seeds.split(",")] if seeds else None,
-        ray=ray,
-        **settings,
-    )
+    given["seeds"] = seeds and [int(seed) for seed in seeds.split(",")]
+    learning.train(**given)

@@ -24,6 +24,8 @@ class Learner(Protocol):
     def weights(self, about: dict[str, Any]) -> Weights:
         """A copy, as an agent plays them."""
 
+    def start_from(self, weights: Weights) -> None: ...
+
 
 def state_of(network: nn.Module, prefix: str = "") -> dict[str, Array]:
     """Copies of the parameters and the buffers."""

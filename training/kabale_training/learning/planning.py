@@ -11,25 +11,35 @@ from kabale_agents.cards.agent import checked_device
 from kabale_agents.cards.own import OwnNetwork
 from kabale_agents.loading.names import split_name
 from kabale_agents.loading.trained import own_network
-from kabale_agents.weights.runs import seed_folders
+from kabale_agents.weights import Weights
 from kabale_env.deals.reading import read_deals
 from kabale_env.deals.streams import deal_choices
+from kabale_env.deals.writing import write_deals
+from kabale_env.engine.card_names import deal_line
+from kabale_env.jit import Array
 from kabale_env.jit.threads import available_cores
 from kabale_env.support.checks import whole_number
 from kabale_env.support.failures import users_code
 from kabale_env.support.files import check_unread
-from kabale_env.support.locks import locked
 from kabale_env.support.notices import notice
-from kabale_training.chunks.generators import generators_kept
+from kabale_env.support.opened import files_opened
 from kabale_training.learning.ppo.trial import try_out
-from kabale_training.learning.run_folder import RunFolder, checked_settings, overridden
+from kabale_training.learning.run_folder import (
+    RunFolder,
+    checked_settings,
+    overridden,
+    refuse_test_deals,
+)
 from kabale_training.learning.settings import Settings
 from kabale_training.learning.settings_file import read_settings
+from kabale_training.learning.warm_start import warm_start
+from kabale_training.results.folders import seed_folders
+from kabale_training.workers.generators import generators_kept
 
 _MOST_USEFUL_THREADS = 4
 
 
-class Plan(NamedTuple):
+class PlannedRun(NamedTuple):
     """All that a process needs to train one run, whose folder is ready."""
 
     settings: Settings
@@ -52,7 +62,7 @@ def planned_runs(
     resume: bool,
     overwrite: bool,
     seeds: Sequence[int] | None,
-) -> Iterator[list[Plan]]:
+) -> Iterator[list[PlannedRun]]:
     """Nothing is written until every check has passed, and the folders are locked."""
     if resume and overwrite:
         raise ValueError("give --resume or --overwrite, not both")
@@ -62,7 +72,10 @@ def planned_runs(
         flags = flags | {"policy": name}
     if seeds is not None and "seed" in flags:
         raise ValueError("give --seed or --seeds, not both")
-    given = overridden(read_settings(config) if config else {}, flags)
+    with files_opened() as inputs:
+        given, init = overridden(read_settings(config) if config else {}, flags), None
+        if "init" in given and not resume:
+            given, init = warm_start(given)
 
     plans = []
     for path, seed in _folders(out, seeds, resume, overwrite).items():
@@ -73,23 +86,36 @@ def planned_runs(
         command = settings.model_copy(update={"threads": threads}).command(path)
         if settings.has_own_network:
             network = network or split_name(settings.policy)[0]
-        plans.append(Plan(settings, threads, folder, command, network, Path.cwd()))
+        plans.append(PlannedRun(settings, threads, folder, command, network, Path.cwd()))
 
-    record = _check_network(plans[0])
+    settings, record = plans[0].settings, _check_network(plans[0], init)
+    deals = read_deals(settings.deals, settings.game) if settings.deals and not resume else None
+    refuse_test_deals(cards := deal_choices(deals), settings.game)
     if not resume:
-        copies = (path for plan in plans for path in (plan.folder.settings, plan.folder.deals))
-        check_unread(copies, [config, Path(plans[0].settings.deals or "")])
-        if plans[0].settings.deals:  # a bad deal is found now, and leaves no folder behind
-            deal_choices(read_deals(plans[0].settings.deals, plans[0].settings.game))
+        outputs = [path for plan in plans for path in plan.folder.written_files()]
+        check_unread(outputs, [*inputs, Path(settings.deals or "")])
     with contextlib.ExitStack() as locks:
         for path in dict.fromkeys([out, *(plan.folder.path for plan in plans)]):
-            locks.enter_context(locked(path / ".lock.tmp", path))
+            locks.enter_context(RunFolder(path).locked())
             if path == out:  # another run may have come and gone meanwhile
                 _folders(out, seeds, resume, overwrite)
         for plan in () if resume else plans:
-            plan.folder.create(plan.settings, record)
-        _tell_surprises(plans[0].settings)
+            _create_folder(plan, cards, init, record)
+        _tell_of_unused_settings(settings)
         yield plans
+
+
+def _create_folder(plan: PlannedRun, deals: Array, init: Weights | None, network: Any) -> None:
+    """It gets its own copies of what the run starts from."""
+    settings, folder = plan.settings, plan.folder
+    about = {"game": settings.game, "command": settings.command(folder.path), "seed": settings.seed}
+    about |= {"init_steps": init.about["init_steps"]} if init else {}
+    folder.create(about | ({"network": network} if network else {}))
+    folder.save_settings(settings)
+    if len(deals):
+        write_deals(folder.deals, map(deal_line, deals.tolist()))
+    if init:
+        init.save(folder.init)
 
 
 def _class_and_name(policy: Any) -> tuple[Any, str]:
@@ -121,7 +147,7 @@ def _folders(
         if not folders or len(folders) < len(numbers):
             raise ValueError(f"--seeds takes one or more different seeds, not {numbers}")
     if not resume:
-        RunFolder(out).check_is_free(overwrite)
+        RunFolder(out).check_is_free(overwrite, "--resume to go on with its run, or --overwrite")
         earlier = [path for path in (out, *found) if RunFolder(path).settings.exists()]
         if others := [str(path) for path in earlier if path not in folders]:
             raise ValueError(
@@ -130,7 +156,7 @@ def _folders(
     return folders
 
 
-def _check_network(plan: Plan) -> dict[str, Any] | None:
+def _check_network(plan: PlannedRun, init: Weights | None) -> dict[str, Any] | None:
     """Returns the record of a user's own."""
     checked_device(plan.settings.device)
     if plan.network is None:
@@ -138,11 +164,11 @@ def _check_network(plan: Plan) -> dict[str, Any] | None:
     with generators_kept(), users_code(f"train {split_name(plan.settings.policy)[0]}"):
         own = plan.own_network()
         assert own
-        try_out(own, plan.settings)
+        try_out(own, plan.settings, init)
         return own.record()
 
 
-def _tell_surprises(settings: Settings) -> None:
+def _tell_of_unused_settings(settings: Settings) -> None:
     if settings.policy == "td":
         return
     per_update = settings.envs * settings.rollout_steps

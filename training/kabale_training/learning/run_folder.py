@@ -1,24 +1,29 @@
 """A training run's folder."""
 
+import contextlib
 import csv
-import importlib.metadata
-import json
 import platform
 import shutil
 from collections.abc import Mapping, Sequence
+from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kabale_agents.loading.names import split_name
 from kabale_agents.weights import runs
 from kabale_env.deals.reading import read_deals
-from kabale_env.deals.writing import write_deals
+from kabale_env.deals.streams import count_test_deals
 from kabale_env.games import find_game
-from kabale_env.support.files import replacing, write_text
+from kabale_env.jit import Array
+from kabale_env.support.files import replacing, write_json, write_text
+from kabale_env.support.locks import locked
+from kabale_env.support.notices import notice
+from kabale_env.tasks import find_task
 from kabale_training.learning.settings import Settings
 from kabale_training.learning.settings_file import FORMAT, as_toml, read_settings
+from kabale_training.results import folders
 
-_PACKAGES = ("kabale", "gymnasium", "numba", "numpy", "torch")
+_PACKAGES = ("kabale", "gymnasium", "numba", "numpy", "torch", "jax")
 _MAY_CHANGE_ON_RESUME = ("minutes", "steps", "device", "threads")
 
 
@@ -36,45 +41,39 @@ class Validation(NamedTuple):
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.settings = path / "settings.toml"
-        self.about = path / "run.json"
+        self.settings = path / folders.SETTINGS
+        self.about = path / folders.ABOUT
+        self.results = path / folders.RESULTS
+        self.init = path / "init.npz"
         self.deals = path / runs.DEALS
         self.checkpoint = path / "checkpoint.npz"
         self.best = path / runs.BEST
         self.last = path / runs.LAST
-        self.progress = path / runs.PROGRESS
+        self.progress = path / folders.PROGRESS
         self.curve = path / "learning-curve.png"
         self.tensorboard = path / "tensorboard"
 
-    def check_is_free(self, overwrite: bool) -> None:
+    def check_is_free(self, overwrite: bool, remedy: str) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise ValueError(f"{self.path} is a file, not a folder")
         if not overwrite and any(not path.name.endswith(".tmp") for path in self.path.glob("*")):
-            raise ValueError(
-                f"{self.path} is not empty: add --resume to go on with its run, or --overwrite"
-            )
+            raise ValueError(f"{self.path} is not empty: add {remedy}")
 
-    def create(self, settings: Settings, network: dict[str, Any] | None) -> None:
-        """Start a run, removing the files of an earlier one and no others.
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        return locked(self.path / ".lock.tmp", self.path)
 
-        `network` is the record of a user's own.
-        """
-        if settings.deals:
-            write_deals(self.deals, read_deals(settings.deals, settings.game))
-        for file in (self.checkpoint, self.best, self.last, self.progress, self.curve):
+    def written_files(self) -> list[Path]:
+        return [path for path in vars(self).values() if path not in (self.path, self.tensorboard)]
+
+    def create(self, about: dict[str, Any]) -> None:
+        """Start a run, removing the files of an earlier one and no others."""
+        for file in self.written_files():
             file.unlink(missing_ok=True)
         shutil.rmtree(self.tensorboard, ignore_errors=True)
-        self.save_settings(settings)
-        about = {
-            "format": FORMAT,
-            "env": find_game(settings.game).env_id,
-            "command": settings.command(self.path),
-            "seed": settings.seed,
-            "python": platform.python_version(),
-            "versions": {name: importlib.metadata.version(name) for name in _PACKAGES},
-        }
-        about |= {"network": network} if network else {}
-        write_text(self.about, json.dumps(about, indent=2) + "\n")
+        installed = (found for name in _PACKAGES for found in metadata.distributions(name=name))
+        versions = {found.name: found.version for found in installed}
+        about = {"format": FORMAT, "env": find_game(about["game"]).env_id, **about}
+        write_json(self.about, about | {"python": platform.python_version(), "versions": versions})
 
     def save_settings(self, settings: Settings) -> None:
         own_deals = self.deals.name if settings.deals else None
@@ -113,6 +112,15 @@ class RunFolder:
     def save_history(self, history: Sequence[Validation]) -> None:
         with replacing(self.progress) as file:
             csv.writer(file, lineterminator="\n").writerows([Validation._fields, *history])
+
+
+def refuse_test_deals(deals: Array, game: str) -> None:
+    """Under a game's name they are allowed, and a result on them is unranked."""
+    if count := count_test_deals(deals):
+        said = f"{count:,} of the deals are the tasks' test deals, which are those of seed 0"
+        if find_task(game):
+            raise ValueError(f"{said}: to train for {game}, make deals with another --seed")
+        notice(f"{said}, so the run will be unranked on them")
 
 
 def checked_settings(values: Mapping[str, Any], file: Path | None) -> Settings:

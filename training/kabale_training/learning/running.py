@@ -8,9 +8,11 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -22,20 +24,21 @@ from kabale_agents.loading.names import split_name
 from kabale_env.jit.threads import available_cores
 from kabale_env.support.failures import users_code
 from kabale_env.support.notices import notice
-from kabale_env.tasks import find_task
-from kabale_training.chunks.generators import generators_kept
-from kabale_training.chunks.items import Items
-from kabale_training.chunks.running import Run
-from kabale_training.chunks.workload import Result, Workload
-from kabale_training.intervals import wilson_interval
-from kabale_training.learning.planning import Plan
+from kabale_env.tasks import BUDGET, find_task
+from kabale_training.learning.planning import PlannedRun
 from kabale_training.learning.run_folder import RunFolder, Validation
-from kabale_training.learning.settings import Settings, pairs_in_words
+from kabale_training.learning.settings import pairs_in_words
 from kabale_training.learning.trainer import Trainer
 from kabale_training.progress import new_progress
+from kabale_training.results.folders import read_run
+from kabale_training.results.intervals import wilson_interval
+from kabale_training.workers.generators import generators_kept
+from kabale_training.workers.items import Items
+from kabale_training.workers.running import Workers
+from kabale_training.workers.workload import Result, Workload
 
 
-def run_here(plan: Plan) -> None:
+def run_here(plan: PlannedRun, callback: Callable[[dict[str, Any]], Any] | None) -> None:
     with (
         _trainer_of(plan) as trainer,
         _stop_requests() as stop,
@@ -43,33 +46,33 @@ def run_here(plan: Plan) -> None:
         contextlib.closing(_new_validations(trainer)) as updates,
     ):
         bar = progress.add_task("training", total=1, status="")
-        for lines in updates:
+        for points in updates:
             status = f"{trainer.history[-1].win_rate:.1%} won, {_speed(trainer)}"
             progress.update(bar, completed=trainer.done, status=status)
-            for line in lines:
-                progress.console.print(line, highlight=False)
-            if stop.is_set():
+            for point in points:
+                progress.console.print(_line_of(point), highlight=False)
+            if stop.is_set() or (callback and any(callback(p._asdict()) for p in points)):
                 break
     print(*_summary(trainer), sep="\n")
-    if trainer.done < 1:
+    if trainer.done < 1 and stop.is_set():
         notice(f"interrupted and saved in {plan.folder.path}; add --resume to go on")
         raise KeyboardInterrupt
-    _tell_how_to_score(plan.settings, plan.folder.path)
+    _tell_how_to_score(plan, plan.folder.path)
 
 
-def run_on_workers(plans: list[Plan], out: Path, ray: str | None) -> None:
+def run_on_workers(plans: list[PlannedRun], out: Path, ray: str | None) -> None:
     """A run is one chunk. A worker that is stopped or lost leaves its last checkpoint."""
-    with Run(
+    with Workers(
         None if ray else max(available_cores() // plans[0].threads, 1), ray, restart=True
-    ) as run:
-        run.on_items({}, out / ".training.tmp", _as_items(plans))
-        run.finish([_TrainWorkload(plans[0].threads, plans[0].settings.device)])
-        for plan, result in zip(plans, run.journal.results(0), strict=True):
+    ) as workers:
+        workers.on_items({}, out / ".training.tmp", _as_items(plans))
+        workers.finish([_TrainWorkload(plans[0].threads, plans[0].settings.device)])
+        for plan, result in zip(plans, workers.journal.results(0), strict=True):
             print(f"seed {plan.settings.seed}:", "; ".join(result["summary"]))
-    _tell_how_to_score(plans[0].settings, out)
+    _tell_how_to_score(plans[0], out)
 
 
-def _as_items(plans: list[Plan]) -> Items:
+def _as_items(plans: list[PlannedRun]) -> Items:
     """Each is pickled, since a user's class may exist only here."""
     moved = (plan._replace(folder=RunFolder(plan.folder.path.resolve())) for plan in plans)
     with users_code("send the network's class to a worker"):
@@ -84,21 +87,20 @@ class _TrainWorkload(Workload):
     needs_isolation = True
 
     def work(self, items: list[bytes]) -> Result:
-        plan: Plan = pickle.loads(items[0])
+        plan: PlannedRun = pickle.loads(items[0])
         if not plan.folder.settings.exists():
             raise ValueError(
                 f"{socket.gethostname()} cannot see {plan.folder.path}: with --ray, "
                 "--out must be on a file system that all nodes share"
             )
         with _trainer_of(plan) as trainer:
-            for lines in _new_validations(trainer):
-                for line in lines:
-                    print(f"seed {plan.settings.seed}: {line}", file=sys.stderr, flush=True)
+            for point in chain.from_iterable(_new_validations(trainer)):
+                print(f"seed {plan.settings.seed}: {_line_of(point)}", file=sys.stderr, flush=True)
         return {"summary": _summary(trainer)}
 
 
 @contextlib.contextmanager
-def _trainer_of(plan: Plan) -> Iterator[Trainer]:
+def _trainer_of(plan: PlannedRun) -> Iterator[Trainer]:
     """With torch set up to be quick and repeatable. The caller gets its own settings back."""
     # Once glibc has freed a block this large, it keeps the memory of smaller ones. Otherwise it
     # hands each batch's tensors back to the system, and a fifth of the time goes on page faults.
@@ -116,12 +118,12 @@ def _trainer_of(plan: Plan) -> Iterator[Trainer]:
         yield trainer
 
 
-def _new_validations(trainer: Trainer) -> Generator[list[str], None, None]:
-    """Train, and after each update yield a line for each validation that it brought."""
+def _new_validations(trainer: Trainer) -> Generator[list[Validation], None, None]:
+    """Train, and after each update yield the validations that it brought."""
     shown = len(trainer.history)
     with contextlib.closing(trainer.updates()) as updates:
         for _ in updates:
-            yield list(map(_line_of, trainer.history[shown:]))
+            yield trainer.history[shown:]
             shown = len(trainer.history)
 
 
@@ -144,12 +146,14 @@ def _summary(trainer: Trainer) -> list[str]:
     ]
 
 
-def _tell_how_to_score(settings: Settings, out: Path) -> None:
+def _tell_how_to_score(plan: PlannedRun, out: Path) -> None:
+    """A run of less than the budget is a trial, which should leave the test deals alone."""
+    settings, is_trial = plan.settings, (read_run(plan.folder.path)[1].steps or 0) < BUDGET
     rules = ["--option", pairs_in_words(settings.scored_options().as_dict())]
     rules = [] if find_task(settings.game) else rules
     keys = f"@policy={split_name(settings.policy)[0]}" if settings.has_own_network else ""
     command = ["kabale", "benchmark", settings.game, *rules, "--agent", f"{out}{keys}"]
-    print("score it with:", shlex.join(command))
+    print("score it with:", shlex.join(command + ["--seed", "validation"] * is_trial))
 
 
 @contextlib.contextmanager

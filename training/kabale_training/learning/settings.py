@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from kabale_agents.core.direct import IDLE_LIMIT, thinking_options
+from kabale_agents.core.direct import IDLE_LIMIT, shown_options
 from kabale_agents.features.lookahead import MOST_LOOKAHEAD
 from kabale_agents.loading.names import split_name
 from kabale_agents.weights import POLICIES
@@ -19,9 +19,9 @@ from kabale_env.tasks import BUDGET, find_task
 
 DEFAULT_MINUTES = 5.0
 _POINTS_OF_A_TASKS_CURVE = 6
-_FLAGS = ("draw", "passes", "policy", "lookahead", "minutes", "steps", "seed", "deals", "device")
+_FLAGS = ("draw", "passes", "policy", "lookahead", "minutes", "steps", "seed", "deals", "init")
 # The defaults in `Settings` are those of the policy `moves`.
-_FOR_MOVES = {"hidden": (48, 24)}
+_FOR_MOVES: dict[str, Any] = {"hidden": (48, 24)}
 # With the hand unseen the critic is poor, so the rewards that really followed count for more.
 _UNDER_A_PASS_LIMIT = {"gae_lambda": 0.99, "entropy_weight": 0.02, "turn_up_reward": 0.5}
 _FOR_OWN = {
@@ -35,14 +35,9 @@ _FOR_OWN = {
     "entropy_weight": 0.1,
 }
 _FOR_CARDS = _FOR_OWN | {"hidden": (64, 64), "width": 8, "layers": 1}
-_FOR_MLP = {
-    "hidden": (48, 24),
-    "gae_lambda": 0.95,
-    "learning_rate": 3e-3,
-    "value_weight": 1.0,
-    "entropy_weight": 0.01,
-    "turn_up_reward": 0.5,
-}
+# Its inputs are far from centred, and under Adam its tanh units saturate before they learn.
+_FOR_MLP = _FOR_OWN | {"hidden": (64, 64), "envs": 256, "batch_size": 512, "gamma": 0.95}
+_FOR_MLP |= {"learning_rate": 3e-3, "value_weight": 3.0, "entropy_weight": 0.01}
 _FOR_TD = {
     "hidden": (48, 48, 48),
     "lookahead": 48,
@@ -51,6 +46,8 @@ _FOR_TD = {
     "value_lambda": 0.5,
     "learning_rate": 2e-3,
 }
+# The source ended its schedule with no entropy bonus and no shaping, and its critic expects none.
+_FOR_FINE_TUNING = {"learning_rate": 1e-4, "entropy_weight": 0.0, "turn_up_reward": 0.0}
 _OF_PPO_ALONE = {
     "device",
     "optimizer",
@@ -89,6 +86,7 @@ class Settings(Schema):
     passes: Whole | None = None
     options: dict[str, Any] = Field(default_factory=dict)
     deals: str | None = None
+    init: str | None = None
     minutes: Weight | None = Field(None, gt=0)
     steps: Count | None = None
     seed: Whole = Field(0, ge=0)
@@ -164,9 +162,10 @@ class Settings(Schema):
 
     def _defaults(self) -> Mapping[str, Any]:
         """Those that differ from the fields' own."""
-        if self.policy == "moves":
-            return {**_FOR_MOVES, **(_UNDER_A_PASS_LIMIT if self.passes else {})}
-        return {"cards": _FOR_CARDS, "mlp": _FOR_MLP, "td": _FOR_TD}.get(self.policy, _FOR_OWN)
+        by_policy: dict[str, dict[str, Any]] = {"cards": _FOR_CARDS, "mlp": _FOR_MLP, "td": _FOR_TD}
+        by_policy["moves"] = _FOR_MOVES | (_UNDER_A_PASS_LIMIT if self.passes else {})
+        fine_tuning = _FOR_FINE_TUNING if self.init else {}
+        return by_policy.get(self.policy, _FOR_OWN) | fine_tuning
 
     def scored_options(self) -> Options:
         """Of the game that validation plays."""
@@ -176,7 +175,7 @@ class Settings(Schema):
     def training_options(self) -> Options:
         """Direct moves, pruning and a reward for the win, wherever `options` do not say."""
         scored = self.scored_options()
-        given = thinking_options(scored, prune=self.policy != "td").as_dict() | {"reward": "win"}
+        given = shown_options(scored, prune=self.policy != "td").as_dict() | {"reward": "win"}
         if not scored.memory:  # direct moves would show the hand
             given["stock"] = "turn"
         if (task := find_task(self.game)) and not task.help:
@@ -206,7 +205,7 @@ class Settings(Schema):
         words = ["kabale", "train", values.pop("game")]
         if self.policy not in ("moves", "td"):
             del values["lookahead"]
-        for name in (*_FLAGS, "threads"):
+        for name in (*_FLAGS, "device", "threads"):
             words += [f"--{name}", str(values.pop(name))] if name in values else []
         for flag, pairs in (("--option", values.pop("options")), ("--set", values)):
             words += [flag, pairs_in_words(pairs)] if pairs else []

@@ -10,6 +10,7 @@ from torch import nn
 
 from kabale_agents.features.afterstate import Description
 from kabale_agents.games import toolkit_of
+from kabale_agents.networks.moves import layers_of, load_layers, orthogonal_layer
 from kabale_agents.scorer.network import new_network
 from kabale_agents.td.afterstates import SHARE, WIN, Line, new_workspace, rank
 from kabale_agents.weights import Layer, Weights, arrays_of
@@ -20,7 +21,6 @@ from kabale_env.engine.state import play
 from kabale_env.games import find_game
 from kabale_env.jit import Array, kernel, records
 from kabale_training.learning.settings import Settings
-from kabale_training.move_network import layers_of, orthogonal_layer
 
 _FIRST_LAYER_RATE = 0.5  # of the learning rate, since about 200 of its rows add up
 _SMOOTHING, _EPSILON = 0.999, 2e-5  # of RMSProp
@@ -122,6 +122,11 @@ class Td:
     def _step_table(self, batch: Array, gradients: Array, rate: float) -> None:
         rows = self.network.table.numpy(), self.network.mean_squares.numpy(), self._gradients
         step_rows(*rows, self._described.reshape(-1), batch, gradients, rate)
+
+    def start_from(self, weights: Weights) -> None:
+        (rows, bias), *rest = weights.layers("value")
+        self.network.table[:] = torch.tensor(np.vstack([bias, rows]))
+        load_layers(self.network, rest)
 
     def weights(self, about: dict[str, Any]) -> Weights:
         arrays = arrays_of("value", self.network.layers())

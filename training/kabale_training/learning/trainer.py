@@ -1,10 +1,10 @@
-"""A run's loop, for any algorithm: updates, with validation and checkpoints between them."""
+"""The loop of `kabale train`: updates, with validation and checkpoints between them."""
 
 import contextlib
 import dataclasses
 import operator
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from typing import Any
 
 import numpy as np
@@ -12,19 +12,15 @@ import torch
 from torch.utils.tensorboard.writer import SummaryWriter
 
 from kabale_agents.cards.own import OwnNetwork
-from kabale_agents.core.playing import agent_seed, play_batch
+from kabale_agents.core.playing import agent_seed
 from kabale_agents.loading.trained import trained_agent
-from kabale_agents.weights import Weights, fingerprints, is_sane
+from kabale_agents.weights import Weights, fingerprints, is_sane, load_weights
 from kabale_agents.weights.archive import load_arrays, save_arrays
 from kabale_env.deals.reading import read_deals
-from kabale_env.deals.streams import deal_choices, seeded_deals
-from kabale_env.engine.shuffle import VALIDATION
+from kabale_env.deals.streams import deal_choices
 from kabale_env.games import find_game
-from kabale_env.options import rules_in_words
 from kabale_env.support.failures import users_code
 from kabale_env.support.notices import notice
-from kabale_training.chunks.generators import seed_generators
-from kabale_training.learning.curve import draw_curve
 from kabale_training.learning.learner import Learner, restore_training_state, training_state
 from kabale_training.learning.ppo.algorithm import Ppo
 from kabale_training.learning.ppo.games import TrainingGames
@@ -32,30 +28,35 @@ from kabale_training.learning.ppo.networks import network_for
 from kabale_training.learning.run_folder import RunFolder, Validation
 from kabale_training.learning.settings import Settings
 from kabale_training.learning.td import Td
+from kabale_training.learning.training_run import TrainingRun
+from kabale_training.workers.generators import seed_generators
 
 _CHECKPOINT_SECONDS = 5.0
 
 
-class Trainer:
-    """One run, new or resumed from its folder's checkpoint."""
+class Trainer(TrainingRun):
+    """One run of `kabale train`, new or resumed from its folder's checkpoint."""
 
     def __init__(
         self, settings: Settings, folder: RunFolder, own: OwnNetwork | None, command: str
     ) -> None:
-        self.settings, self.folder, self._own, self.command = settings, folder, own, command
+        counts = settings.seed, settings.validation_count(), settings.validation_games
+        self._begin(settings.game, settings.scored_options().as_dict(), folder, *counts)
+        self.settings, self._own, self.command = settings, own, command
         self._game, self._threads = find_game(settings.game), torch.get_num_threads()
         self._record = own and own.record()  # now, since its file may be edited while it trains
-        self.steps, self.seconds = 0, 0.0
-        self.history: list[Validation] = []
-        self._unsaved: dict[str, Callable[[], None]] = {}
+        self._init = load_weights(folder.init, self._game) if settings.init else None
+        self.seconds, self.history = 0.0, self._history
 
         record, arrays = load_arrays(folder.checkpoint) if folder.checkpoint.exists() else ({}, {})
         try:
             if record:
-                self.steps, self.seconds = int(record["steps"]), float(record["seconds"])
-                self.history = [Validation(*point) for point in record["history"]]
+                self._steps, self.seconds = int(record["steps"]), float(record["seconds"])
+                self.history += [Validation(*point) for point in record["history"]]
                 self.command = str(record["command"]).removesuffix(" --resume") + " --resume"
             self._learner = self._new_learner()
+            if self._init:
+                self._learner.start_from(self._init)
             if record:
                 restore_training_state(self._learner.network, self._learner.optimizer, arrays)
                 for change in own.changes_since(record["network"]) if own else ():
@@ -68,8 +69,9 @@ class Trainer:
 
     def _new_learner(self) -> Learner:
         settings, game = self.settings, self._game
-        deals = deal_choices(read_deals(self.folder.deals, game.name) if settings.deals else None)
-        self._fingerprints = fingerprints(deals) if settings.deals else None
+        deals = deal_choices(read_deals(self._folder.deals, game.name) if settings.deals else None)
+        inherited = [] if self._init is None or self._init.deals is None else [self._init.deals]
+        self._fingerprints = np.unique(np.concatenate([fingerprints(deals), *inherited]))
         # Each run, and each resumption, plays deals of its own.
         seed = agent_seed(settings.seed) * 2**32 + agent_seed(settings.seed + self.steps)
         seed_generators(seed)
@@ -78,6 +80,10 @@ class Trainer:
         games = TrainingGames(game, settings.training_options(), settings.envs, seed, deals)
         games.idle_cost = settings.idle_cost
         return Ppo(network_for(settings, self._own, self._threads), games, settings, seed)
+
+    @property
+    def _seconds(self) -> float:
+        return self.seconds
 
     def _share(self, steps: int, seconds: float) -> float:
         if self.settings.steps is not None:
@@ -98,18 +104,18 @@ class Trainer:
 
     def updates(self) -> Generator[None, None, None]:
         """Train to the end of the run, pausing after each update. Stop early with `close()`."""
-        self._board = SummaryWriter(self.folder.tensorboard)
+        self._board = SummaryWriter(self._folder.tensorboard)
         try:
             if not self.history:
-                self._validate()  # this also compiles, before the clock starts
+                self._keep_if_best()  # this also compiles, before the clock starts
             started, saved_at = time.perf_counter() - self.seconds, self.seconds
             while self.done < 1 or self.history[-1].steps < self.steps:
                 if self.done < 1:
                     figures = self._learn()
                     self.seconds = time.perf_counter() - started
                     self._log(figures | {"time/fps": self.steps / self.seconds})
-                if self._validation_is_due():
-                    self._validate()
+                if self.validation_is_due or self.done == 1:
+                    self._keep_if_best()
                 elif self.seconds - saved_at > _CHECKPOINT_SECONDS:
                     self._save_checkpoint()
                     saved_at = self.seconds
@@ -130,7 +136,7 @@ class Trainer:
                 f"training diverged after {self.steps:,} steps: the weights became huge or NaN; "
                 f"try a learning_rate below {self.settings.learning_rate:g}"
             )
-        self.steps += steps
+        self._steps += steps
         return figures | {"train/learning_rate": self.settings.learning_rate * remaining}
 
     def _blaming_own_network(self) -> contextlib.AbstractContextManager[None]:
@@ -140,24 +146,18 @@ class Trainer:
         for name, figure in figures.items():
             self._board.add_scalar(name, figure, self.steps)
 
-    def _validation_is_due(self) -> bool:
-        """At the end of each of the run's equal parts."""
-        parts = self.settings.validation_count()
-        done_at_last = self._share(self.history[-1].steps, self.history[-1].seconds)
-        return self.done == 1 or int(parts * self.done) > int(parts * done_at_last)
-
-    def _validate(self) -> None:
-        """Score the weights as `--agent` would play them, and keep them if they are the best."""
-        folder, weights = self.folder, self._weights()
+    def _keep_if_best(self) -> None:
+        """Validate the weights as `--agent` would play them."""
+        folder, weights, options = self._folder, self._weights(), self._setting.options
         with self._blaming_own_network():
-            self.history.append(point := self._score(weights))
+            more = self._threads, self.settings.device, self._own
+            agent = trained_agent(self._game.name, options, weights, *more)
+            point = self._validate(agent, self._validation_games)
         self._save("last", lambda: weights.save(folder.last))
         if point is self.best:
             self._save("best", lambda: weights.save(folder.best))
         self._save_checkpoint()
-        self._save("progress", lambda: folder.save_history(self.history))
-        title = rules_in_words(self.settings.game, weights.about["options"])
-        self._save("curve", lambda: draw_curve(folder.curve, title, self.history))
+        self._save_history()
         names = ("win_rate", "mean_foundation", "mean_face_down", "mean_return")
         self._log({f"validation/{name}": getattr(point, name) for name in names})
 
@@ -171,39 +171,13 @@ class Trainer:
             "seconds": round(self.seconds, 1),
         }
         about |= {"network": self._record} if self._record else {}
-        return dataclasses.replace(self._learner.weights(about), deals=self._fingerprints)
-
-    def _score(self, weights: Weights) -> Validation:
-        game, options = self._game, self.settings.scored_options()
-        count, device = self.settings.validation_games, self.settings.device
-        agent = trained_agent(
-            game.name, options.as_dict(), weights, self._threads, device, self._own
-        )
-        games = play_batch(
-            agent, game, options, seeded_deals(VALIDATION, 0, 0, count), range(count)
-        )
-        figures = np.array([(g.won, g.foundation, g.face_down, g.total) for g in games])
-        means = figures.mean(axis=0).round(4).tolist()
-        return Validation(self.steps, self.seconds, count, int(figures[:, 0].sum()), *means)
+        if self._init:
+            about |= {name: self._init.about[name] for name in ("init", "init_steps", "uses")}
+        deals = self._fingerprints if len(self._fingerprints) else None
+        return dataclasses.replace(self._learner.weights(about), deals=deals)
 
     def _save_checkpoint(self) -> None:
         record = {name: getattr(self, name) for name in ("steps", "seconds", "history", "command")}
         record |= {"network": self._record} if self._record else {}
         state = training_state(self._learner.network, self._learner.optimizer)
-        self._save("checkpoint", lambda: save_arrays(self.folder.checkpoint, record, state))
-
-    def _save(self, name: str, write: Callable[[], None]) -> None:
-        """On Windows a file cannot be replaced while it is open, which must not end the run."""
-        try:
-            write()
-            self._unsaved.pop(name, None)
-        except PermissionError as error:
-            if name not in self._unsaved:
-                notice(f"{error} Training goes on, and tries again later.")
-            self._unsaved[name] = write
-
-    def _save_what_is_left(self) -> None:
-        for name, write in list(self._unsaved.items()):
-            self._save(name, write)
-        if self._unsaved:
-            notice(f"these files of the run are out of date: {', '.join(self._unsaved)}")
+        self._save("checkpoint", lambda: save_arrays(self._folder.checkpoint, record, state))

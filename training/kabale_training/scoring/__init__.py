@@ -1,1 +1,1 @@
-"""Scoring agents, solving deals, and finding where games were lost."""
+"""`benchmark`: agents and deals in, results out."""

@@ -6,39 +6,32 @@ from dataclasses import dataclass, replace
 from kabale_agents.core.agent import BatchAgent
 from kabale_agents.core.playing import Played, agent_seed, play_batch, play_game
 from kabale_agents.core.traits import Code
+from kabale_agents.loading.digests import own_files
 from kabale_agents.loading.parts import CodePart, code_parts
 from kabale_env.engine.card_names import deal_line
-from kabale_env.episodes import ENDINGS, ERROR, GAVE_UP, Episode
+from kabale_env.episodes import ERROR, GAVE_UP, Episode
 from kabale_env.games import find_game
 from kabale_env.jit import Array
 from kabale_env.jit.clock import Stopwatch
 from kabale_env.options import Options
 from kabale_env.position import Position
 from kabale_env.support.failures import Failure, failure_of
-from kabale_training.chunks.generators import seed_generators
-from kabale_training.chunks.watchdog import WATCHDOG
-from kabale_training.chunks.workers import CrashError
-from kabale_training.chunks.workload import Result, Runner, Workload
-from kabale_training.scoring.entrants import Entrant
-from kabale_training.scoring.fingerprints import own_files
-from kabale_training.scoring.losses import loss_of
+from kabale_training.analysis.losses import loss_of
+from kabale_training.scoring.agents import CheckedAgent
+from kabale_training.workers.generators import seed_generators
+from kabale_training.workers.process import CrashError
+from kabale_training.workers.watchdog import WATCHDOG
+from kabale_training.workers.workload import Result, Runner, Workload
 
 ANALYSED = 200  # deals on which a report analyses each agent's game
 _SINGLE_GAMES = 50  # in a chunk
 _HOPELESS_AFTER = 5  # crashes at the start of a chunk; each costs a new process
 
 
-def scored_return(rules: Episode, total: float, steps: int) -> float:
-    """The env takes the stake with the first step. Giving up sooner must not save it."""
-    if steps:
-        return round(total, 9)
-    return -find_game(rules.env).stakes.get(rules.options.get("reward", ""), 0)
-
-
 @dataclass
 class PlayWorkload(Workload):
     game: str
-    agent: Entrant
+    agent: CheckedAgent
     keeps_all: bool = False  # otherwise only the episodes that are analysed
     with_notes: bool = True
     timeout: float | None = None
@@ -82,10 +75,10 @@ class PlayWorkload(Workload):
                 result[name] = result[name] + value if name in result else value
 
         def lose(actions: list[int], failure: Failure) -> None:
-            done = len(result["ends"])
+            done = len(result["outcomes"])
             add(runner.call(self._lost, first + done, items[done : done + 1], actions, failure))
 
-        while (done := len(result["ends"])) < len(items):
+        while (done := len(result["outcomes"])) < len(items):
             if crashes == done == _HOPELESS_AFTER:
                 for _ in items[done:]:
                     lose([], Failure(f"not played, after {done} games in a row ended its process"))
@@ -96,7 +89,7 @@ class PlayWorkload(Workload):
             except CrashError as crash:
                 if as_batch:
                     result["batch_error"] = crash.failure.error
-                elif len(result["ends"]) < len(items):
+                elif len(result["outcomes"]) < len(items):
                     lose(crash.actions, crash.failure)
                     crashes += 1
             as_batch = False
@@ -115,7 +108,8 @@ class PlayWorkload(Workload):
                         raise
                     yield {"batch_error": failure_of(error).error}
                     return
-                yield {"seconds": stopwatch.lap()} | self._result(number, some, games)
+                figures, agent.stopped = {"seconds": stopwatch.lap(), "stopped": agent.stopped}, 0
+                yield self._result(number, some, games) | figures
         yield {"usage": agent.usage, "sources": own_files(source)}
 
     def _play_some(
@@ -142,8 +136,10 @@ class PlayWorkload(Workload):
 
     def _result(self, first: int, deals: Array, games: Sequence[Played]) -> Result:
         rules, options = find_game(self.game), dict(self.agent.options)
+        checked = Options.checked(rules, options)
         knows = "all" if options.get("open_cards") else "seen"
         blank = Episode(rules.env_id, options, "", self.agent.label, knows=knows, task=self.task)
+        blank.adapter = dict(self.agent.traits.adapter) or None
         kept: dict[int, Episode] = {
             number: game.episode(replace(blank, deal=deal_line(deal.tolist())))
             for number, (deal, game) in enumerate(zip(deals, games, strict=True), first)
@@ -151,10 +147,8 @@ class PlayWorkload(Workload):
         }
         analysed = [episode for number, episode in kept.items() if self._is_analysed(number)]
         return {
-            "ends": [ENDINGS.index(game.end) for game in games],
-            "foundations": [game.foundation for game in games],
-            "face_downs": [game.face_down for game in games],
-            "returns": [scored_return(blank, game.total, len(game.actions)) for game in games],
+            "stopped": 0,
+            "outcomes": [game.outcome(rules, checked) for game in games],
             "unplayed": sum(g.end == GAVE_UP and set(g.actions) <= {rules.turn} for g in games),
             "failures": [
                 {"game": first + index, "deal": deal_line(deals[index]), "step": len(game.actions)}

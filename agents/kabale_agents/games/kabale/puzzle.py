@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from kabale_agents.puzzle import nodes as shared
-from kabale_agents.puzzle.nodes import NO_MOVE, leave_pile, pose_shared
+from kabale_agents.puzzle.nodes import NO_MOVE, leave_pile, set_up_shared
 from kabale_agents.puzzle.ordering import deepest, last_in_stock
 from kabale_agents.puzzle.stock import cards_at, leave_stock, places_in_reach, waste_key
 from kabale_env.engine.cards import (
@@ -101,9 +101,9 @@ def _drop_lost_orders(puzzle: KabalePuzzle, node: KabaleNode) -> None:
             node.orders &= ~(1 << index)
 
 
-@implements(shared.pose, KabalePuzzle)
-def pose(puzzle: KabalePuzzle, node: KabaleNode, state: Kabale, known: CardSet) -> None:
-    pose_shared(puzzle, node, state, known)
+@implements(shared.set_up, KabalePuzzle)
+def set_up(puzzle: KabalePuzzle, node: KabaleNode, state: Kabale, known: CardSet) -> None:
+    set_up_shared(puzzle, node, state, known)
     puzzle.openers = base_cards(state.base_rank)
     puzzle.committing = puzzle.openers if open_rows(puzzle, node) < SUITS - 1 else 0
     for row in range(SUITS):

@@ -11,5 +11,4 @@ TOOLKIT = Toolkit(
     positions_to_list=200,
     heuristic=heuristic.WEIGHTS,
     greedy=greedy.greedy_agent,
-    reward_units={"standard": 700, "vegas": 260},
 )

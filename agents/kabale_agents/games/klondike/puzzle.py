@@ -13,7 +13,7 @@ be undone all such cards go up, and the positions that differ only in that becom
 from typing import Annotated
 
 from kabale_agents.puzzle import nodes as shared
-from kabale_agents.puzzle.nodes import NO_MOVE, ONTO_COLUMN, Index, Small, leave_pile, pose_shared
+from kabale_agents.puzzle.nodes import NO_MOVE, ONTO_COLUMN, Index, Small, leave_pile, set_up_shared
 from kabale_agents.puzzle.ordering import deepest, last_in_stock
 from kabale_agents.puzzle.stock import cards_at, leave_stock, places_in_reach, waste_key
 from kabale_env.engine.cards import (
@@ -121,9 +121,9 @@ def _loose_to_foundation(node: KlondikeNode, card: CardSet) -> None:
     node.empty_columns += card & KINGS != 0
 
 
-@implements(shared.pose, KlondikePuzzle)
-def pose(puzzle: KlondikePuzzle, node: KlondikeNode, state: Klondike, known: CardSet) -> None:
-    pose_shared(puzzle, node, state, known)
+@implements(shared.set_up, KlondikePuzzle)
+def set_up(puzzle: KlondikePuzzle, node: KlondikeNode, state: Klondike, known: CardSet) -> None:
+    set_up_shared(puzzle, node, state, known)
     node.loose = state.face_up & ~node.heads
     node.empty_columns = COLUMNS - count_of(node.heads)
     node.columns_key, weight = 0, 1

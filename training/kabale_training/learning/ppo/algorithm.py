@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from kabale_agents.cards.network import NEVER
+from kabale_agents.networks import load_into
 from kabale_agents.weights import Weights
 from kabale_env.jit import Array
 from kabale_training.learning.ppo.games import TrainingGames
@@ -56,6 +57,9 @@ class Ppo:
 
     def weights(self, about: dict[str, Any]) -> Weights:
         return weights_of(self.network, self._settings, about)
+
+    def start_from(self, weights: Weights) -> None:
+        load_into(self.network, weights)
 
     def rollout(self, remaining: float) -> tuple[Steps, float]:
         """Play on, and return the steps and the win rate of the games that ended.

@@ -3,7 +3,6 @@
 import numpy as np
 
 from kabale_agents.core.as_trained import learns_to_stop
-from kabale_agents.games import toolkit_of
 from kabale_env.batch import Batch
 from kabale_env.engine.state import PLAYING, WON
 from kabale_env.games.game import Game
@@ -23,7 +22,7 @@ class TrainingGames:
 
     def __init__(self, game: Game, options: Options, count: int, seed: int, deals: Array) -> None:
         self._game, self._may_stop = game, learns_to_stop(game, options)
-        self._unit = toolkit_of(game).reward_units.get(options.reward, 1)
+        self._unit = game.reward_spans.get(options.reward, 1)
         # To the engine, the turn that stops a game is a masked action.
         self._batch = Batch(game, options.changed(game, {"illegal": "ignore"}), count, deals)
         self._batch.seed(np.arange(count), range(seed, seed + count))

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from kabale_agents.cards.own import OwnNetwork, checked_outputs
+from kabale_agents.cards.own import OwnNetwork, checked_outputs, load_state
+from kabale_agents.weights import Weights
 from kabale_env.deals.streams import NO_CHOICES
 from kabale_env.games import find_game
 from kabale_training.learning.learner import state_of
@@ -13,9 +14,11 @@ from kabale_training.learning.ppo.networks import first_positions, network_for
 from kabale_training.learning.settings import Settings
 
 
-def try_out(own: OwnNetwork, settings: Settings) -> None:
+def try_out(own: OwnNetwork, settings: Settings, init: Weights | None) -> None:
     """Run it, take a step of the optimizer, and load its saved state into a second copy."""
     network, inputs = network_for(settings, own, 1), first_positions(settings)
+    if init:
+        load_state(network, init)
     outputs = checked_outputs(network(*inputs), inputs[1])
     for name, output in zip(("logits", "values"), outputs, strict=True):
         if not output.requires_grad:

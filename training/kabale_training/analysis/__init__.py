@@ -1,0 +1,1 @@
+"""Solving deals, finding where games were lost, reviewing them, and advice."""

@@ -1,0 +1,156 @@
+"""A position that a user has typed: advice for it, and the solver's verdict."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kabale_agents import solve
+from kabale_agents.core.agent import GIVE_UP, BatchAgent
+from kabale_agents.core.decisions import in_words, look_is_needed, way_to
+from kabale_agents.core.playing import agent_seed, next_action
+from kabale_agents.loading import AgentSource
+from kabale_agents.loading.digests import own_files
+from kabale_agents.search.agent import DEFAULT_BUDGET
+from kabale_agents.search.expectimax import unseen_cards
+from kabale_agents.search.values import MoveValuer
+from kabale_env import Position, action_name
+from kabale_env.games import find_game
+from kabale_env.notes import UNUSABLE_REPLIES, Note
+from kabale_env.support.files import check_outputs, numbered_lines, write_json
+from kabale_env.support.opened import files_opened
+from kabale_env.text import typed_position
+from kabale_training.results.writing import header_of
+
+_LONGEST_LINE = 12  # card moves
+_BUDGET = 4 * DEFAULT_BUDGET
+_TOO_CLOSE_TO_CALL = {False: 0.02, True: 1.0}  # as a chance of winning, or in money
+_VERDICTS = {
+    "winnable": "winnable:",
+    "unwinnable": "unwinnable: no play wins from here",
+    "unknown": "unknown: try more --seconds or --memory",
+}
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    action: int
+    name: str
+    words: str
+    turns: int  # of the hand, before it
+    score: float | None  # the chosen agent's own; without one, the value
+    value: float  # the chance of winning after it, or the money
+
+
+@dataclass(frozen=True)
+class Advice:
+    action: int | None  # the very next one, which may be a turn; None if there is no good one
+    moves: list[Suggestion]  # best first
+    line: list[str]  # how the best move goes on, up to the next unseen card
+    reason: str = ""  # why a named agent gave no move
+
+
+def read_position(game: str, path: Path, options: Mapping[str, Any]) -> Position:
+    """Its unseen cards lie anywhere."""
+    find_game(game)
+    text = "\n".join(line for _, line in numbered_lines(path))
+    try:
+        return typed_position(game, text, options)
+    except ValueError as error:
+        raise ValueError(
+            f"{path}{', ' if str(error).startswith('line') else ': '}{error}"
+        ) from None
+
+
+def advise_position(position: Position, agent: str | None, output: Path | None) -> Advice:
+    """The moves are ranked by their values, or by `agent` if one is named."""
+    game, options = position.game.name, position.options.as_dict()
+    with files_opened() as opened:
+        source = AgentSource.find(agent or "search", game)
+        player = source.make(options)
+    check_outputs([output], *opened, *map(Path, own_files(source)))
+    advice = _advise(player, position, bool(agent))
+    if output:
+        name = None if advice.action is None else action_name(game, advice.action)
+        about = {"agent": agent or "search", "name": name}
+        write_json(output, header_of(game, options) | about | asdict(advice))
+    return advice
+
+
+def _advise(agent: BatchAgent, position: Position, agent_ranks: bool) -> Advice:
+    agent.reset(agent_seed(0))
+    if position.end:
+        return Advice(None, [], [])
+    if (action := next_action(agent, position)) == GIVE_UP:
+        return Advice(None, [], [], _why_no_move(agent.notes()[0] or Note()) * agent_ranks)
+    [note], turn = agent.notes(), position.game.turn
+    valuer = MoveValuer(position.game.name, position.options.as_dict())
+    chosen = action if note is None or note.chosen is None else note.chosen
+    scores: Mapping[int, float] = (note or Note()).move_scores(turn)
+    wanted = dict.fromkeys([chosen, *scores, *valuer.offered(position)])
+    ways = {move: way for move in wanted if (way := way_to(position, move))}
+    values = valuer.values(position, _BUDGET, 0, ways)
+    # The adapter's look through the hand is a habit, and not the agent's choice.
+    is_habit = chosen == turn and look_is_needed(position)
+    if not (is_habit or agent_ranks):
+        # A move that changes nothing is as good as the best, so noise alone must not put it first.
+        own, margin = values[chosen], _TOO_CLOSE_TO_CALL[valuer.pays_by_card]
+        values = {move: own if 0 < v - own < margin else v for move, v in values.items()}
+    if is_habit or not agent_ranks:
+        scores = values
+        ways = dict(sorted(ways.items(), key=lambda way: -values[way[0]]))
+    moves = [
+        Suggestion(
+            action=move,
+            name=action_name(position.game.name, move),
+            words=next(in_words(position, way)),
+            turns=len(way) - 1,
+            score=scores.get(move),
+            value=values[move],
+        )
+        for move, way in ways.items()
+    ]
+    way = ways[moves[0].action]
+    line = in_words(position, _line(agent, position.copy(), way))
+    return Advice(way[0], moves, list(line)[:_LONGEST_LINE])
+
+
+def _why_no_move(note: Note) -> str:
+    if note.reason == UNUSABLE_REPLIES:
+        faults = (str(reply.get("fault")) for reply in note.rest.get("replies", ()))
+        return f"its replies were unusable ({', '.join(dict.fromkeys(faults))})"
+    return "the adapter has no useful move to offer it" if note.reason else "it gave up"
+
+
+def _line(agent: BatchAgent, position: Position, way: list[int]) -> Iterator[int]:
+    """`position` holds made-up unseen cards, so the line stops where one of them would show."""
+    seen, face_down, ahead = position.states["seen"].copy(), position.face_down, list(way)
+    while (action := ahead.pop(0) if ahead else next_action(agent, position)) != GIVE_UP:
+        yield action
+        position.step(action)
+        is_new = not np.array_equal(seen, position.states["seen"])
+        if position.end or is_new or position.face_down < face_down:
+            return
+
+
+def solve_position(
+    position: Position, seconds: float, memory: int, output: Path | None
+) -> list[str]:
+    """Returns the lines to print."""
+    if (unknown := unseen_cards(position.states)) > 1:
+        raise ValueError(
+            f"{unknown} cards are ??, and the solver needs them all, such as <4H> for a face-down "
+            "card; kabale advise works without them"
+        )
+    solution = solve(position, seconds=seconds, memory_mb=memory)
+    line = list(in_words(position, solution.actions))
+    if output:
+        record = header_of(position.game.name, position.options.as_dict()) | {"knows": "all"}
+        record |= {"verdict": solution.verdict, "actions": solution.actions, "moves": line}
+        write_json(output, record)
+    lines = [_VERDICTS[solution.verdict], *(f"{n:>4}. {words}" for n, words in enumerate(line, 1))]
+    if solution.verdict == "winnable":
+        lines.append("Any cards that are left now go up in the order of their ranks.")
+    return lines

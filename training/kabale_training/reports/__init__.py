@@ -1,0 +1,1 @@
+"""Results as tables, as a web page and as curves."""

@@ -1,0 +1,58 @@
+"""The results of a benchmark, for programs and for people."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from kabale_env.episodes import Episode, read_episodes
+from kabale_training.reports.sheets import parts_of, title_of
+from kabale_training.reports.tables import Part, Tables
+from kabale_training.results.model import Scores
+from kabale_training.results.outcomes import OUTCOME, Outcomes, is_whole
+from kabale_training.results.writing import record_of
+
+
+class Results(Tables):
+    """What `benchmark` and `compare` give. It prints as their tables, or in a notebook as HTML.
+
+    `results["mine"]` gives that agent's `Outcomes`, deal by deal, and `as_dict()` what `--json`
+    writes.
+    """
+
+    def __init__(
+        self, scores: Scores, episodes: Path | list[str] | None = None, **more_keys: Any
+    ) -> None:
+        self._scores, self._episodes, self._more_keys = scores, episodes, more_keys
+
+    def as_dict(self) -> dict[str, Any]:
+        return dict(json.loads(json.dumps(record_of(self._scores) | self._more_keys)))
+
+    def __getitem__(self, agent: str) -> Outcomes:
+        if agent not in self._scores.entries:
+            raise KeyError(f"no agent {agent!r}: there are {', '.join(self)}")
+        if not len(games := self._scores.entries[agent].outcomes.copy()):
+            raise ValueError(f"the file of {agent} has no outcomes deal by deal")
+        columns = [games[name] for name in OUTCOME.names or () if is_whole(games)]
+        return Outcomes(games["end"] == "won", *columns)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._scores.entries)
+
+    def episodes(self, agent: str | None = None) -> list[Episode]:
+        """One agent's games, or everybody's, in the order of the deals. Needs `episodes=True`."""
+        if self._episodes is None:
+            raise ValueError("no games were kept: call benchmark with episodes=True")
+        if agent is not None:
+            self[agent]
+        if isinstance(self._episodes, Path):
+            return [game for game in read_episodes(self._episodes) if agent in (None, game.agent)]
+        records = map(json.loads, self._episodes)
+        return [Episode.from_record(game) for game in records if agent in (None, game["agent"])]
+
+    def __repr__(self) -> str:
+        rates = (f"{name} {e.totals.win_rate:.1%}" for name, e in self._scores.entries.items())
+        return f"<Results: {title_of(self._scores.setting)}; {', '.join(rates)}>"
+
+    def _parts(self) -> Iterator[Part]:
+        return parts_of(self._scores)

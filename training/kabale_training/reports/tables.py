@@ -1,0 +1,100 @@
+"""Tables as plain values, for a terminal, a notebook or a paper. Users' text stays text."""
+
+import html
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from kabale_env.support.notices import printable
+
+WIDE = 200  # for a file or a pipe, where nothing needs folding
+
+
+class Sheet(NamedTuple):
+    headings: Sequence[str]
+    lines: Sequence[Sequence[str]]
+    text_columns: tuple[int, ...] = (0,)  # these may be folded; the others hold figures
+
+
+Part = str | Sheet
+_IN_LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"–": "--", "−": "$-$", "±": r"$\pm$"}
+_IN_LATEX |= {sign: f"{{\\char{ord(sign)}}}" for sign in "\\^~"} | {s: f"${s}$" for s in "<>|"}
+_IN_LATEX |= {sign: f"{{{sign}}}" for sign in "[*"}  # these could join the line break before them
+
+
+def sheet_of(columns: Mapping[str, Sequence[str]], *with_text: str) -> Sheet:
+    """A column without any content is left out. The first one holds text."""
+    kept = {heading: cells for heading, cells in columns.items() if any(cells)}
+    text = tuple(n for n, heading in enumerate(kept) if n == 0 or heading in with_text)
+    return Sheet(list(kept), list(zip(*kept.values(), strict=True)), text)
+
+
+def as_markdown(sheet: Sheet) -> str:
+    def escaped(cell: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|&$~@:]", lambda sign: f"&#{ord(sign[0])};", printable(cell))
+
+    sides = ["---" + ":" * (n not in sheet.text_columns) for n in range(len(sheet.headings))]
+    head, *body = ([*map(escaped, line)] for line in (sheet.headings, *sheet.lines))
+    return "\n".join(f"| {' | '.join(line)} |" for line in (head, sides, *body))
+
+
+def as_latex(sheet: Sheet) -> str:
+    sides = "".join("l" if n in sheet.text_columns else "r" for n in range(len(sheet.headings)))
+    head, *body = (
+        " & ".join(printable(cell).translate(str.maketrans(_IN_LATEX)) for cell in line) + r" \\"
+        for line in (sheet.headings, *sheet.lines)
+    )
+    return "\n".join([rf"\begin{{tabular}}{{{sides}}}", head, r"\hline", *body, r"\end{tabular}"])
+
+
+def as_text(parts: Iterable[Part], width: int = WIDE) -> str:
+    console = Console(file=io.StringIO(), width=width, force_jupyter=False, color_system=None)
+    for part in parts:
+        if isinstance(part, str):
+            console.print(Text("\n".join(map(printable, part.split("\n")))), soft_wrap=True)
+            continue
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
+        for column, heading in enumerate(part.headings):
+            if column in part.text_columns:
+                table.add_column(Text(heading), overflow="fold")
+            else:
+                table.add_column(Text(heading), justify="right", no_wrap=True)
+        for line in part.lines:
+            table.add_row(*(Text(printable(cell)) for cell in line))
+        console.print(table)
+    return "\n".join(line.rstrip() for line in console.file.getvalue().splitlines())  # type: ignore[attr-defined]
+
+
+def _as_html(part: Part) -> str:
+    if isinstance(part, str):
+        return f"<p>{html.escape(part.strip())}</p>"
+
+    def line(tag: str, cells: Sequence[str]) -> Iterator[str]:
+        for column, cell in enumerate(cells):
+            side = "left" if column in part.text_columns else "right"
+            yield f'<{tag} style="text-align: {side}">{html.escape(cell)}</{tag}>'
+
+    head = "".join(line("th", part.headings))
+    body = "".join(f"<tr>{''.join(line('td', cells))}</tr>" for cells in part.lines)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+class Tables:
+    """The figures of a command, which print as its tables."""
+
+    def _parts(self) -> Iterator[Part]:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return as_text(self._parts())
+
+    def _repr_html_(self) -> str:
+        # The classes keep a notebook from reading dollar signs as mathematics.
+        shown = "".join(map(_as_html, self._parts()))
+        return f'<div class="tex2jax_ignore mathjax_ignore">{shown}</div>'

@@ -1,0 +1,180 @@
+"""The facts of a result. Whatever follows from them is worked out where it is needed."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import ConfigDict, Field
+
+from kabale_env.engine.cards import CARDS
+from kabale_env.episodes import ENDINGS
+from kabale_env.games import find_game
+from kabale_env.jit import Array
+from kabale_env.options import rules_in_words
+from kabale_env.support.schema import Schema
+from kabale_env.tasks import SCORED_DEALS
+from kabale_training.results.intervals import Interval, bounded_mean, wilson_interval
+from kabale_training.results.outcomes import OUTCOME, is_whole
+
+DEAL_VERDICTS = ("winnable", "unwinnable", "unknown")
+_OF_ONE_RUN = re.compile(r" --(seed|threads|device) \S+| --out .*")  # in a command
+
+
+class Facts(Schema):
+    model_config = ConfigDict(extra="ignore", arbitrary_types_allowed=True)
+
+
+class Setting(Facts):
+    """The rules and the deals: a `seed`, or else the name and hash of a list."""
+
+    game: str
+    options: dict[str, Any]
+    task: str | None = None
+    seed: int | Literal["validation"] | None = None
+    deals: str | None = None
+    deals_sha256: str | None = None
+    games: Annotated[int, Field(ge=0)] = 0
+
+    @property
+    def is_for_money(self) -> bool:
+        return self.options.get("reward") in find_game(self.game).stakes
+
+    @property
+    def return_range(self) -> Interval:
+        game, reward = find_game(self.game), self.options.get("reward", "")
+        stake = game.stakes.get(reward, 0)
+        return -stake, game.reward_spans.get(reward, 1) - stake
+
+    @property
+    def rules_in_words(self) -> str:
+        rules = rules_in_words(self.game, self.options)
+        return f"{self.task} ({rules})" if self.task else rules
+
+    @property
+    def is_on_test_deals(self) -> bool:
+        return self.seed == 0 and self.games <= SCORED_DEALS
+
+    @property
+    def deals_in_words(self) -> str:
+        if self.seed == "validation":
+            return "validation deals"
+        return f"deals from {self.deals}" if self.seed is None else f"deals from seed {self.seed}"
+
+
+class Point(Facts):
+    """One validation."""
+
+    steps: int
+    win_rate: float
+    mean_return: float | None = None
+
+
+class Training(Facts):
+    seed: int | None = None
+    steps: int | None = None  # of the whole run, and of the one that it started from
+    scored_step: int | None = None  # of the weights that played
+    steps_counted: bool = True  # otherwise the user declared them
+    finished: bool = True
+    command: str | None = None
+    settings: dict[str, Any] = Field(default_factory=dict)  # where there is no command
+    rules: str | None = None  # in words
+    init: str | None = None  # the starting weights
+    scored_deals_seen: int = 0
+    curve: list[Point] = Field(default_factory=list)
+
+    @property
+    def method(self) -> tuple[Any, ...]:
+        """What the seeds of one method share."""
+        return _OF_ONE_RUN.sub("", self.command or ""), self.settings, self.rules, self.init
+
+
+class Totals(Facts):
+    games: Annotated[int, Field(ge=1)]
+    won: int
+    win_rate: float
+    win_rate_ci95: Interval
+    mean_foundation: float
+    mean_foundation_ci95: Interval
+    mean_face_down: float
+    mean_face_down_ci95: Interval
+    mean_return: float | None = None
+    mean_return_ci95: Interval | None = None
+    endings: dict[str, int] | None = None
+
+    @classmethod
+    def of(cls, outcomes: Array, setting: Setting) -> Self:
+        games, won = len(outcomes), int((outcomes["end"] == "won").sum())
+        totals: dict[str, Any] = {"games": games, "won": won, "win_rate": won / games}
+        totals["win_rate_ci95"] = wilson_interval(won, games)
+        means = {"foundation": (0, CARDS), "face_down": (0, CARDS // 2)}
+        for name, limits in means.items():
+            totals |= bounded_mean(outcomes[name], limits).as_keys(f"mean_{name}")
+        if is_whole(outcomes):
+            totals |= bounded_mean(outcomes["returns"], setting.return_range).as_keys("mean_return")
+            totals["endings"] = {end: int((outcomes["end"] == end).sum()) for end in ENDINGS}
+        return cls(**totals)
+
+
+class Entry(Facts):
+    """One agent's result."""
+
+    agent: str
+    totals: Totals
+    outcomes: Array = Field(default_factory=lambda: np.empty(0, OUTCOME))  # early files have none
+    task: str | None = None  # that it was scored under
+    uses: list[str] = Field(default_factory=list)
+    knows: Literal["seen", "all"] = "seen"
+    seconds_per_game: float | None = None
+    stopped: int | None = None  # of the games that were given up, by the adapter
+    errors: int = 0
+    failures: list[dict[str, Any]] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
+
+    # A file has these only where they are set.
+    digest: str = ""
+    training: Training | None = None
+    marks: list[str] = Field(default_factory=list)  # of its episodes
+    settings: dict[str, Any] = Field(default_factory=dict)  # of a language model
+    usage: dict[str, int] = Field(default_factory=dict)
+    analysis: dict[str, Any] = Field(default_factory=dict)
+    shipped: bool = False
+    replayed: bool = False
+
+    def on_first_deals(self, setting: Setting) -> Self:
+        """As if only `setting.games` had been played. Without outcomes it stays whole."""
+        if len(self.outcomes) <= setting.games or not is_whole(self.outcomes):
+            return self.model_copy()
+        outcomes = self.outcomes[: setting.games]
+        cut = {"outcomes": outcomes, "totals": Totals.of(outcomes, setting), "usage": {}}
+        cut["stopped"] = None
+        cut["errors"] = int((outcomes["end"] == "error").sum())
+        cut["failures"] = [failure for failure in self.failures if failure["game"] < setting.games]
+        cut["analysis"] = self.analysis if self.analysis.get("games", 0) <= setting.games else {}
+        return self.model_copy(update=cut)
+
+
+@dataclass
+class Scores:
+    """Several agents' results on the same rules and deals."""
+
+    setting: Setting
+    entries: dict[str, Entry] = field(default_factory=dict)  # by their `agent`
+    groups: dict[str, list[str]] = field(default_factory=dict)  # the labels of each one's runs
+    unscored: dict[str, list[Training]] = field(default_factory=dict)  # by a run's or group's label
+    verdicts: list[str] = field(default_factory=list)  # the solver's, for each deal
+    samples: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # games for the report
+    baseline: str | None = None
+
+    def choose_baseline(self, label: str | None) -> None:
+        if label and label not in (known := [*self.groups, *self.entries]):
+            raise ValueError(f"--baseline {label} is none of {', '.join(known)}")
+        self.baseline = label
+
+
+def checked_group(label: str, members: list[str], groups: dict[str, list[str]]) -> list[str]:
+    """A member that is one of `groups` stands for its runs."""
+    runs = list(dict.fromkeys(run for member in members for run in groups.get(member, [member])))
+    if len(runs) < 2:
+        raise ValueError(f"the group {label} needs two or more runs, and has {len(runs)}")
+    return runs

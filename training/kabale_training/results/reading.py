@@ -1,0 +1,109 @@
+"""Results files of any release, checked as far as they can be. Only this module knows old ones."""
+
+import json
+import re
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from kabale_env.options import rules_in_words, rules_of
+from kabale_env.support.files import numbered_lines
+from kabale_env.tasks import find_task
+from kabale_training.results.model import DEAL_VERDICTS, Entry, Scores, Setting, Totals, Training
+from kabale_training.results.outcomes import unpack, unpack_outcomes
+from kabale_training.results.writing import FORMAT
+
+# Packed outcomes could fill the memory. Real ones take far more than a tenth of a byte each.
+_MOST_GAMES, _MOST_GAMES_PER_BYTE = 1_000_000, 10
+
+
+def read_results(path: Path) -> Scores | None:
+    """None if it is a file of episodes."""
+    lines = (line for _, line in numbered_lines(path) if line.strip()[:1] not in ("", "#"))
+    head = list(islice(lines, 2))  # the first may be a title
+    if any('"actions"' in line for line in head):
+        return None
+    text = "\n".join([*head, *lines])
+    try:
+        return scores_in(text)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(f"{path} holds neither results nor episodes: {error}") from None
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ValueError(f"{path} is no results file of benchmark: {error!r}") from None
+    except (ValueError, OSError) as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def scores_in(text: str) -> Scores:
+    record = json.loads(text)
+    if record["format"] != FORMAT:
+        raise ValueError(f"results format {record['format']!r}; this kabale reads {FORMAT}")
+    games = max(record["games"], sum(result["games"] for result in record["results"]))
+    if games > max(_MOST_GAMES, _MOST_GAMES_PER_BYTE * len(text)):
+        raise ValueError(
+            f"it claims {games:,} games, but a file may hold {_MOST_GAMES:,}, "
+            f"or {_MOST_GAMES_PER_BYTE} for each of its bytes"
+        )
+    scores = Scores(setting := checked_setting(record))
+    for result in record["results"]:
+        entry = _entry(result if "unranked" in result else _migrated(result, setting), setting)
+        scores.entries[entry.agent] = entry
+    for group in record.get("groups", ()):
+        scores.groups[str(group["label"])] = [scores.entries[run].agent for run in group["agents"]]
+    for label, runs in record.get("unscored", {}).items():
+        scores.unscored[label] = list(map(Training.checked, runs))
+    if packed := record.get("ceiling", {}).get("verdicts"):
+        scores.verdicts = unpack(packed, setting.games)
+        if not set(scores.verdicts) <= set(DEAL_VERDICTS):
+            raise ValueError("its ceiling has an unknown verdict")
+    return scores
+
+
+def checked_setting(given: dict[str, Any]) -> Setting:
+    """A task that it names must have its rules."""
+    setting = Setting.checked(given)
+    rules = setting.game, setting.options = rules_of(setting.game, None, None, setting.options)
+    if claimed := setting.task:
+        if not (task := find_task(claimed)) or rules_of(claimed, None, None, rules[1]) != rules:
+            raise ValueError(f"{claimed!r} is no task with the rules {rules_in_words(*rules)}")
+        setting.task = task.name
+    return setting
+
+
+def _entry(result: dict[str, Any], setting: Setting) -> Entry:
+    """The totals are computed anew from the outcomes. Only `compare` says `replayed`."""
+    claimed = Totals.checked(result)
+    facts = {key: value for key, value in result.items() if key not in ("outcomes", "replayed")}
+    entry = Entry.checked(facts | {"totals": claimed})
+    if "outcomes" in result:
+        entry.outcomes = unpack_outcomes(result["outcomes"], claimed.games)
+        entry.totals = Totals.of(entry.outcomes, setting)
+    if (
+        claimed.won != entry.totals.won
+        or abs(claimed.win_rate - claimed.won / claimed.games) > 1e-3
+    ):
+        raise ValueError(
+            f"{entry.agent} claims {claimed.won} wins and {claimed.win_rate:.1%}, "
+            f"but lists {entry.totals.won} in {claimed.games} games"
+        )
+    return entry
+
+
+def _migrated(result: dict[str, Any], setting: Setting) -> dict[str, Any]:
+    """Up to version 0.3, the facts that decide the ranking stood only in the warnings."""
+    facts: dict[str, Any] = {"task": setting.task, "warnings": []}
+    training = {}
+    for warning in result.get("warnings", ()):
+        if found := re.fullmatch("it was trained on other rules: (.*)", warning):
+            training["rules"] = found[1]
+        elif found := re.match(r"it was trained on ([\d,]+) of", warning):
+            training["scored_deals_seen"] = found[1].replace(",", "")
+        elif found := re.fullmatch("some of its games are marked (.*)", warning):
+            facts["marks"] = found[1].split(", ")
+        elif warning == "it knew every card":
+            facts["knows"] = "all"
+        elif warning.startswith("it was not scored as"):
+            facts["task"] = None
+        else:
+            facts["warnings"].append(warning)
+    return result | facts | {"training": result.get("training", {}) | training or None}

@@ -1,0 +1,35 @@
+"""The results of our own agents at each task. `benchmarks/baselines.py` makes the files here."""
+
+import gzip
+from pathlib import Path
+
+from kabale_env.tasks import TASKS
+from kabale_training.results.model import Scores, Setting
+from kabale_training.results.reading import scores_in
+
+
+def shipped_file(task: str) -> Path:
+    return Path(__file__).with_name(f"{task}.json.gz")
+
+
+def shipped_scores(task: str) -> Scores:
+    scores = scores_in(gzip.decompress(shipped_file(task).read_bytes()).decode())
+    for entry in scores.entries.values():
+        entry.shipped = True
+    return scores
+
+
+def baselines_for(setting: Setting) -> Scores:
+    """For runs that have not been scored, only the curves."""
+    if not setting.task:
+        names = ", ".join(task.name for task in TASKS)
+        raise ValueError(f"--baselines needs results that were scored under a task: {names}")
+    scores = shipped_scores(setting.task)
+    if not setting.games:
+        runs = {
+            name: [scores.entries[r].training for r in of] for name, of in scores.groups.items()
+        }
+        return Scores(setting, unscored={name: [*filter(None, of)] for name, of in runs.items()})
+    if not setting.is_on_test_deals:
+        raise ValueError("--baselines needs the task's own deals, which the shipped results played")
+    return scores
