@@ -28,14 +28,13 @@ def decorators_of(node: ast.FunctionDef) -> str:
 
 
 def signature(name: str, node: ast.FunctionDef) -> str:
-    result = f" -> {ast.unparse(node.returns)}" if node.returns and node.name != "__init__" else ""
     if "property" in decorators_of(node):
-        return name + result.replace(" ->", ":")
+        return name
     for argument in ast.walk(node.args):
         if isinstance(argument, ast.arg):
             argument.annotation = None
     arguments = re.sub(r"^(self|cls)(, )?", "", ast.unparse(node.args))
-    glued = re.sub(r"(?<!,) ", "\0", f"{name}({arguments}){result}")  # breaks only after commas
+    glued = re.sub(r"(?<!,) ", "\0", f"{name}({arguments})")  # breaks only after commas
     lines = textwrap.fill(
         glued, 96, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
     )
@@ -71,7 +70,7 @@ def entry(name: str, thing: Any) -> Iterator[str]:
 def reference() -> str:
     parts = [
         "# API reference",
-        "`make docs` builds this page from the docstrings. `help()` has the arguments' types.",
+        "`make docs` builds this page from the docstrings. `help()` has the types.",
     ]
     parts.append(
         "`Array` is a NumPy array. `size` and `actions` are 282 and 157 in\n"

@@ -21,9 +21,9 @@ from kabale_env import from_text, parse_action
 from kabale_env.text import read_reply
 
 TASK, MODEL, OUT = "KlondikeDraw3", "HuggingFaceTB/SmolLM2-135M-Instruct", Path(sys.argv[1])
-EXAMPLES, GRPO_STEPS, UNSEEN = 1600, 100, 300
+EXAMPLES, GRPO_STEPS, UNSEEN = 800, 40, 300
 COMMON = {"use_cpu": not torch.cuda.is_available(), "gradient_checkpointing": False}
-COMMON |= {"save_strategy": "no", "report_to": "none", "logging_steps": 20}
+COMMON |= {"save_strategy": "no", "report_to": "none", "logging_steps": 10}
 
 
 def kabale(*words):
@@ -65,15 +65,21 @@ def points(values):
     return f"{100 * sum(values) / max(len(values), 1):+.2f} ± {100 * margin:.2f} points"
 
 
-def evaluate(stage):
-    """The likeliest reply in each unseen position, beside a random legal move there."""
-    own, gaps = [], []
-    for [question] in unseen["prompt"]:
-        inputs = tokenizer.apply_chat_template(
-            [question], add_generation_prompt=True, return_tensors="pt", return_dict=True
-        ).to(model.device)
+def replies_to(prompts):
+    """The likeliest ones."""
+    inputs = tokenizer.apply_chat_template(
+        prompts, add_generation_prompt=True, padding=True, return_tensors="pt", return_dict=True
+    ).to(model.device)
+    with torch.autocast(model.device.type, torch.bfloat16):
         tokens = model.eval().generate(**inputs, max_new_tokens=12, do_sample=False, use_cache=True)
-        reply = tokenizer.decode(tokens[0, inputs["input_ids"].shape[1] :], True)
+    return tokenizer.batch_decode(tokens[:, inputs["input_ids"].shape[1] :], True)
+
+
+def evaluate(stage):
+    """In the unseen positions, beside a random legal move there."""
+    own, gaps = [], []
+    replies = [reply for batch in unseen.iter(10) for reply in replies_to(batch["prompt"])]
+    for [question], reply in zip(unseen["prompt"], replies, strict=True):
         if (cost := cost_of(question["content"], reply)) is not None:
             own.append(cost)
             gaps.append(cost - statistics.mean(costs(question["content"]).values()))
@@ -82,10 +88,15 @@ def evaluate(stage):
 
 
 model = AutoModelForCausalLM.from_pretrained(MODEL, dtype="float32")
-tokenizer, unseen = AutoTokenizer.from_pretrained(MODEL), chats(2_000_000, UNSEEN)
+model.requires_grad_(False)
+model.model.layers[-15:].requires_grad_(True)  # the upper half, which a CPU can afford
+tokenizer = AutoTokenizer.from_pretrained(MODEL, padding_side="left")
+unseen = chats(2_000_000, UNSEEN)
 evaluate("untrained")
 
-settings = SFTConfig(OUT, num_train_epochs=1, learning_rate=3e-4, warmup_steps=10, **COMMON)
+settings = SFTConfig(
+    OUT, num_train_epochs=1, per_device_train_batch_size=4, learning_rate=4e-4, **COMMON
+)
 SFTTrainer(model, settings, train_dataset=chats(0, EXAMPLES), processing_class=tokenizer).train()
 evaluate("fine-tuned")
 model.save_pretrained(OUT / "fine-tuned")
@@ -94,9 +105,10 @@ settings = GRPOConfig(
     OUT,
     max_steps=GRPO_STEPS,
     num_generations=4,
-    per_device_train_batch_size=8,
+    per_device_train_batch_size=4,
+    gradient_accumulation_steps=2,
     max_completion_length=12,
-    learning_rate=2e-5,
+    learning_rate=5e-5,
     scale_rewards="batch",  # so that a costly decision counts for more than a trivial one
     **COMMON,
 )

@@ -142,10 +142,10 @@ def test_a_folder_that_a_run_is_writing_is_not_touched(kabale, folder, flags):
     )
     line, inner = f"train kabale {tiny} --steps 10000000000", "run/seed-0" if flags else "run"
     live = start(f"{line} {flags} --out run")
-    wait_for(lambda: count_lines(f"{inner}/progress.csv") > 1, live)
-    files = [Path(inner, name) for name in ("best.npz", "progress.csv", "run.json")]
-    before = [(path.stat().st_ino, path.read_bytes()) for path in files]
     try:
+        wait_for(lambda: count_lines(f"{inner}/progress.csv") > 1, live)
+        files = [Path(inner, name) for name in ("best.npz", "progress.csv", "run.json")]
+        before = [(path.stat().st_ino, path.read_bytes()) for path in files]
         for more in ("--overwrite", "--resume"):
             for where in (f"{flags} --out run", f"--out {inner}"):
                 assert "another run is writing" in kabale(f"{line} {where} {more}", status=2).err
