@@ -1,4 +1,4 @@
-"""Stable-Baselines3's MaskablePPO with its default settings, as a recorded run."""
+"""A stock MaskablePPO of Stable-Baselines3, with its defaults but for the batch sizes."""
 
 import argparse
 
@@ -15,8 +15,9 @@ args = parser.parse_args()
 
 out = f"runs/sb3/seed-{args.seed}"
 run = TrainingRun("KlondikeDraw3", out, seed=args.seed, budget=args.steps)
-envs = PatienceVecEnv("KlondikeDraw3", 16, stall_limit=12)
-model = MaskablePPO("MlpPolicy", envs, seed=args.seed * 16)  # game i deals from seed + i
+envs = PatienceVecEnv("KlondikeDraw3", 64, stall_limit=12)
+seed = args.seed * envs.num_envs  # since game i deals from seed + i
+model = MaskablePPO("MlpPolicy", envs, n_steps=128, batch_size=512, seed=seed)
 while run.steps < run.budget:
     model.learn(1, reset_num_timesteps=False)  # one rollout and its update
     run.steps = model.num_timesteps  # the env is not the run's own, so it cannot count them

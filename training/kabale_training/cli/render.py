@@ -10,6 +10,7 @@ from kabale_env.engine.card_names import deal_line
 from kabale_env.episodes import Episode, read_episodes
 from kabale_env.support.checks import whole_number
 from kabale_env.support.files import check_outputs
+from kabale_env.support.notices import notice
 from kabale_env.support.opened import files_opened
 from kabale_training import benchmark, rendering
 from kabale_training.cli import flags
@@ -51,7 +52,7 @@ def render(
     ] = None,
     fps: Annotated[float | None, Option(min=0.1, max=50, help="Steps a second.")] = None,
     scale: Annotated[float | None, Option(min=0.1, max=4, help="Of the picture's size.")] = None,
-) -> None:
+) -> int:
     """Show episodes as a film, an animation, a picture, text or a web page."""
     kind = out.suffix.lower()
     if kind not in _KINDS:
@@ -67,22 +68,14 @@ def render(
     ):
         if given and kind not in kinds:
             raise ValueError(f"{flag} needs --out to end in {' or '.join(kinds)}")
-    for flag, is_idle, need in (
-        ("--page", page > 1 and index is not None, "no --index"),
-        (
-            "--seconds and --jobs",
-            (seconds, jobs) != (None, None) and not (analyse or review),
-            "--analyse",
-        ),
-        ("--seed, --deals and --option", (seed != "0" or deals or option) and not agent, "--agent"),
-        (
-            "--only",
-            only not in (None, "won", "lost") or (only and agent),
-            "won or lost, and a file",
-        ),
-    ):
-        if is_idle:
-            raise ValueError(f"{flag} would need {need}")
+    if (seed != "0" or deals or option) and not agent:
+        raise ValueError("--seed, --deals and --option need --agent")
+    if only and (agent or only not in ("won", "lost")):
+        raise ValueError("--only takes won or lost, and picks from a file of episodes")
+    if page > 1 and (index is not None or agent):
+        notice("--page changes nothing with --index or --agent")
+    if (seconds, jobs) != (None, None) and not (analyse or review):
+        notice("--seconds and --jobs change nothing without --analyse")
     check_outputs([out], deals, Path(source))
 
     def games() -> Iterator[tuple[int, Episode]]:
@@ -111,6 +104,7 @@ def render(
         )
         getattr(recording, f"write_{kind[1:]}")(out)
     print(f"wrote {out}")
+    return int(bool(agent) and any(game.error for game in shown.values()))
 
 
 def _played(
@@ -119,12 +113,7 @@ def _played(
     items = deals.items(game)
     [deal] = items.take(range(whole_number("--index", index, 0, items.size - 1), index + 1))
     with files_opened() as opened:
-        keywords: dict[str, Any] = {
-            "options": options,
-            "jobs": 0,
-            "episodes": True,
-            "restart": True,
-        }
-        episodes = benchmark(game, agent, deals=[deal_line(deal)], **keywords).episodes()
+        lines = [deal_line(deal)]
+        results = benchmark(game, agent, deals=lines, options=options, jobs=0, episodes=True)
     check_outputs([out], *opened)
-    return {index: episodes[0]}
+    return {index: results.episodes()[0]}
