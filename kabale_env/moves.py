@@ -52,13 +52,13 @@ def table_of(game: str, observation: Array) -> Table:
 
 def legal_moves(game: str, observation: Array, mask: Array) -> list[Move]:
     """A `Move` for each legal action, given an observation `(size,)` and its mask `(actions,)`."""
-    rules = find_game(game)
-    if np.shape(mask) != (rules.actions,):
+    found = find_game(game)
+    if np.shape(mask) != (found.actions,):
         raise ValueError(
-            f"a {rules.name} mask has the shape ({rules.actions},), not {np.shape(mask)}"
+            f"a {found.name} mask has the shape ({found.actions},), not {np.shape(mask)}"
         )
-    table = rules.table_of(observation)
-    return [_move(rules, table, action) for action in np.flatnonzero(mask).tolist()]
+    table = found.table_of(observation)
+    return [_move(found, table, action) for action in np.flatnonzero(mask).tolist()]
 
 
 def _move(game: Game, table: Table, action: int) -> Move:

@@ -25,9 +25,9 @@ class Position:
     """
 
     def __init__(self, game: str, deal: str, **options: Any) -> None:
-        rules = find_game(game)
+        found = find_game(game)
         checked = Options.named(game, options)
-        self._attach(rules, checked, checked.new_states(rules))
+        self._attach(found, checked, checked.new_states(found))
         self.restart(np.frombuffer(parse_deal(deal), np.int8))
 
     @classmethod
@@ -36,25 +36,25 @@ class Position:
 
         The draw count and the passes come from the observation, other options from the arguments.
         """
-        rules = find_game(game)
+        found = find_game(game)
         if np.ndim(observation) != 1:
             raise ValueError(f"expected one observation, not the shape {np.shape(observation)}")
-        seen = rules.as_records(observation)
-        shown = rules_shown(rules, seen)
+        seen = found.as_records(observation)
+        shown = rules_shown(found, seen)
         for name, value in shown.items():
             if options.get(name, value) != value:
                 message = f"{name}={options[name]!r} is not used: the observation has {value}"
                 warnings.warn(message, stacklevel=2)
         checked = Options.named(game, options | shown)
-        states = sampled_states(rules, checked, seen, 1, seed, keyed=False)
-        return cls.from_states(rules.name, checked, states)
+        states = sampled_states(found, checked, seen, 1, seed, keyed=False)
+        return cls.from_states(found.name, checked, states)
 
     @classmethod
     def from_states(cls, game: str, options: Options, states: Array) -> Self:
         """Wrap an array of one engine state."""
         position = cls.__new__(cls)
-        rules = find_game(game)
-        position._attach(rules, options, in_current_layout(states, rules.state))
+        found = find_game(game)
+        position._attach(found, options, in_current_layout(states, found.state))
         position._shown()
         return position
 

@@ -19,14 +19,14 @@ def read_deals(path: PathLike, game: str = "klondike") -> Iterator[str]:
 
 def read_cards(path: PathLike, game: str) -> Iterator[bytes]:
     """Each deal of a file as 52 card numbers."""
-    rules, lines, count = find_game(game), content_lines(path), 0
+    found, lines, count = find_game(game), content_lines(path), 0
     try:
         for number, line in lines:
             # Any other number than the deal's own could be another program's seed.
             if (heading := _HEADING.fullmatch(line)) and int(heading[1]) - count in (0, 1):
                 continue
             with at_line(number):
-                for cards in _deals_from(rules, number, line, lines):
+                for cards in _deals_from(found, number, line, lines):
                     count += 1
                     yield cards
         if not count:

@@ -44,9 +44,9 @@ def planes(game: str, observation: Array) -> dict[str, Array]:
 
 def action_name(game: str, action: int) -> str:
     """A short name such as `9H→TS`, `AC→foundation` or `turn`."""
-    rules = find_game(game)
-    action = rules.checked_action(action)
-    return "turn" if action == rules.turn else rules.action_name(action)
+    found = find_game(game)
+    action = found.checked_action(action)
+    return "turn" if action == found.turn else found.action_name(action)
 
 
 @functools.cache

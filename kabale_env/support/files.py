@@ -96,6 +96,10 @@ def write_json(path: PathLike, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2) + "\n")
 
 
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
 def digest_of_file(path: PathLike) -> str:
     """Empty if it cannot be read."""
     try:

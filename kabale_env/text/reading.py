@@ -40,12 +40,12 @@ def typed_position(game: str, text: str, options: Mapping[str, Any]) -> Position
 
 def _read(game: str, text: str, options: Mapping[str, Any]) -> tuple[Array, Position]:
     """The observation as typed, and its position, which auto-win may already have finished."""
-    rules, options = find_game(game), with_task(game, options, is_scored=True)
-    Options.checked(rules, options)
-    reader = _Reader(rules, dict(_labelled(rules, _content(rules, text))))
+    found, options = find_game(game), with_task(game, options, is_scored=True)
+    Options.checked(found, options)
+    reader = _Reader(found, dict(_labelled(found, _content(found, text))))
     observation = reader.observation(options.get("draw"), options.get("passes"))
-    options = with_task(game, options | rules_shown(rules, rules.as_records(observation)), True)
-    return observation, Position.sample(rules.name, observation, 0, **options)
+    options = with_task(game, options | rules_shown(found, found.as_records(observation)), True)
+    return observation, Position.sample(found.name, observation, 0, **options)
 
 
 def _content(game: Game, text: str) -> Lines:

@@ -35,15 +35,15 @@ def _names(cards: Cards, face_down: int = 0) -> list[str]:
 
 def to_text(game: str, observation: Array) -> str:
     """All that one observation `(size,)` holds, as lines such as `3: ?? ?? 9S`."""
-    rules = find_game(game)
-    table, fields = rules.table_of(observation), rules.planes(observation)
+    found = find_game(game)
+    table, fields = found.table_of(observation), found.planes(observation)
     counts = {label: int(fields[name]) for label, name in COUNTERS.items()}
     usual = usual_counters(counts["draw"], table.waste, sum(map(len, table.foundations)))
     counters = {label: [str(count)] for label, count in counts.items() if count != usual[label]}
     lines = {"draw": [str(counts["draw"])]}
     if "passes left" in counters:
         lines["passes left"] = counters["passes left"]
-    lines |= {label: _names(cards) for label, cards in rules.notation.write(table).items()}
+    lines |= {label: _names(cards) for label, cards in found.notation.write(table).items()}
     for number, pile in enumerate(zip(table.piles, table.face_down, strict=True), 1):
         lines[str(number)] = _names(*pile)
     lines |= {"waste": _names(table.waste), "hand": _names(table.hand), **counters}

@@ -5,8 +5,10 @@ import pytest
 
 from helpers import made, shuffled, wander
 from kabale_agents.search.expectimax import play_on_each_card
-from kabale_env import Position
+from kabale_agents.search.rollouts import mean_share
+from kabale_env import Position, parse_action
 from kabale_env.engine.card_names import deal_line
+from kabale_env.text import typed_position
 
 DIRECT = {"stock": "direct"}
 NO_ACTIONS = np.empty(0, np.uint8)
@@ -73,3 +75,28 @@ def test_the_budget_scales_the_work_and_the_least_plays_as_td():
     least, middle, most = map(sum, work.values())
     assert 2 * least < middle < most / 2
     assert max(work[100_000]) < 3 * 100_000
+
+
+# The hand is 7C and 8C. No column takes a card, so only the foundations can.
+LAST_PASS = """
+draw: 1
+passes left: 0
+foundations: 5C KD KH 5S
+1: KS
+2: <KC> QS
+3: <QC> JS
+4: <JC> TS
+5: <TC> 9S
+6: <9C> 8S
+7: 7S
+waste: 6S 6C
+hand: ?? ??
+"""
+
+
+@pytest.mark.parametrize(("line", "cards"), [(["turn"], 36), (["6C→foundation", "turn"], 52)])
+def test_a_rollout_shows_that_a_turn_buries_the_sixes_for_good(line, cards):
+    position = typed_position("klondike", LAST_PASS, {"reward": "vegas"})
+    actions = np.array([parse_action("klondike", move) for move in line], np.uint8)
+    share = mean_share(search_in(position).space, position.states.repeat(2), actions, 4)
+    assert 52 * share == pytest.approx(cards)

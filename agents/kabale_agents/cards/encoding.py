@@ -48,14 +48,14 @@ class CardEncoder(nn.Module):
 
     def __init__(self, game: str) -> None:
         super().__init__()
-        rules = find_game(game)
-        most = rules.planes(rules.observation_bounds[1])
-        self.relations = relations_of(rules)
-        self.stock_size, self.targets = int(most["hand_size"]), rules.targets
-        self._sizes = (rules.observation_size,), (rules.actions,)
+        found = find_game(game)
+        most = found.planes(found.observation_bounds[1])
+        self.relations = relations_of(found)
+        self.stock_size, self.targets = int(most["hand_size"]), found.targets
+        self._sizes = (found.observation_size,), (found.actions,)
         self._fields = {
             name: slice(where, where + 1) if isinstance(where, int) else where
-            for name, where in rules.fields.items()
+            for name, where in found.fields.items()
         }
         self._depths = int(most["pile_face_down"].max()) + 1
         self._pile_slots = int(most["pile_size"].max()) + _GAP

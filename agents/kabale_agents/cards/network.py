@@ -19,10 +19,10 @@ _NORMALISED_FROM = 32  # narrower cards have no number to spare
 class CardNetwork(nn.Module):
     """From raw observations and masks to logits and a value, in torch operations only.
 
-    Each card starts as `width` learnt numbers for where it lies. In each of `layers` rounds it
-    hears from the cards that the rules relate to it, and from those that lie next to it. Then one
-    shared network of `hidden` widths sees each legal move from its own card, and gives it a logit
-    and a value. The position's value is their mean under the policy.
+    Each card starts as an embedding of `width` numbers for where it lies. Each of `layers` layers
+    passes messages between cards that the rules relate, or that lie next to each other. Then one
+    shared network of `hidden` widths gives each legal move a logit and a value, from the cards
+    around its own. The position's value is their mean under the policy.
     """
 
     def __init__(
@@ -85,7 +85,7 @@ class CardNetwork(nn.Module):
         return cards.view(-1, CARDS, cards.shape[1])
 
     def _cards(self, encoding: Encoding) -> Tensor:
-        """`(games, 52, width)`, once each card has heard from the others."""
+        """`(games, 52, width)`, after the message passing."""
         cards, own = self._embedded(encoding), self.encoder.cards.expand_as(encoding.slots)
         near = torch.stack([own, encoding.neighbours(-1), encoding.neighbours(1)], dim=2)
         games = torch.arange(own.shape[0], device=own.device)
@@ -126,7 +126,7 @@ class CardNetwork(nn.Module):
 
 
 class _Round(nn.Module):
-    """Each card hears from its links, from its suit, and from the whole deck."""
+    """Each card gets messages from its links, from its suit, and from the whole deck."""
 
     def __init__(self, width: int, links: int) -> None:
         super().__init__()
@@ -142,9 +142,9 @@ class _Round(nn.Module):
         shared = self.from_suit(suits) + self.from_deck(suits.mean(dim=1, keepdim=True))
         # The embedding learns as well without the links' gradient, a sixth of the training time.
         linked = normal.detach() if is_first else normal
-        heard = self.from_links(_pick(_rows(linked), links).flatten(2))
-        heard = heard.unflatten(1, (SUITS, RANKS)) + shared[:, :, None]
-        change: Tensor = self.out(heard.relu_().flatten(1, 2))
+        messages = self.from_links(_pick(_rows(linked), links).flatten(2))
+        messages = messages.unflatten(1, (SUITS, RANKS)) + shared[:, :, None]
+        change: Tensor = self.out(messages.relu_().flatten(1, 2))
         return cards + change
 
 

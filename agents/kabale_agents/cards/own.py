@@ -1,6 +1,5 @@
 """A user's own torch module, which `kabale train` trains in place of `CardNetwork`."""
 
-import hashlib
 import inspect
 import json
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 
 from kabale_agents.weights import OWN_PREFIX, Weights
 from kabale_env.games.game import Game
+from kabale_env.support.files import digest_of
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class OwnNetwork:
         """For a run's files. `source` is a digest of the file that defines it, if there is one."""
         try:
             text = inspect.getsource(inspect.getmodule(self.factory))  # type: ignore[arg-type]
-            source = hashlib.sha256(text.encode()).hexdigest()[:16]
+            source = digest_of(text.encode())
         except (OSError, TypeError):
             source = None
         return {"name": self.name, "keys": self.keys, "source": source}

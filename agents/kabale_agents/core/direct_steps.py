@@ -108,7 +108,7 @@ def follow_aims(
     views: Array,
     view_masks: Array,
 ) -> None:
-    """Write each game's action, or THINK beside its observation and mask in the thinking game."""
+    """Write each game's action, or THINK beside the observation and mask for the agent."""
     state = states[0]
     for index in range(len(masks)):
         memory = memories[games[index]]

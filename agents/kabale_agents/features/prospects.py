@@ -21,9 +21,7 @@ _LONGEST_GREEDY_LINE, _MOST_IDLE_MOVES = 24, 3
 
 
 class Prospects:
-    blank_depth: (
-        Int  # face-down cards from the one that turns up downwards; 0 if the hand is turned
-    )
+    blank_depth: Int  # face-down cards from the one that turns up downwards; 0 after a turn
     passes_left: Int
 
     # At once.

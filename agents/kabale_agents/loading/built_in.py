@@ -1,7 +1,6 @@
 """The agents in the package. A factory's keyword arguments are the keys of its name."""
 
 import functools
-import hashlib
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +15,7 @@ from kabale_agents.search.agent import DEFAULT_BUDGET, SearchAgent
 from kabale_agents.td.agent import behind_adapter
 from kabale_agents.weights import Weights
 from kabale_env.games import find_game
+from kabale_env.support.files import digest_of
 
 
 def _heuristic(game: str, options: Given, /, **weights: float) -> BatchAgent:
@@ -33,7 +33,7 @@ def _llm(game: str, options: Given, **settings: Any) -> BatchAgent:
 
     model = LanguageModel(game, options, LlmSettings.checked(settings))
     agent = as_agent(model, game, options)
-    digest = hashlib.sha256(repr(model.settings).encode()).hexdigest()[:16]
+    digest = digest_of(repr(model.settings).encode())
     agent.traits = agent.traits.plus(
         requests=model.requests, about={"settings": model.settings}, digest=digest, trusted=True
     )

@@ -1,7 +1,6 @@
 """Digests that tell whether an agent is still the one that an interrupted run played."""
 
 import contextlib
-import hashlib
 import io
 import site
 import sys
@@ -13,14 +12,10 @@ import cloudpickle
 
 from kabale_agents.loading import AgentSource
 from kabale_env.support.failures import is_ours
-from kabale_env.support.files import digest_of_file
+from kabale_env.support.files import digest_of, digest_of_file
 
 _AUTOMATIC = ("__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl")
 _INSTALLED = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
-
-
-def digest_of(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def own_files(source: AgentSource) -> dict[str, str]:

@@ -12,6 +12,7 @@ from kabale_agents.scorer.agents import heuristic_network
 from kabale_agents.scorer.describing import FeatureMaker
 from kabale_agents.scorer.network import run_network
 from kabale_agents.search.expectimax import play_on_each_card
+from kabale_agents.search.rollouts import mean_share
 from kabale_agents.solver import solve
 from kabale_agents.td.agent import TdAgent
 from kabale_agents.weights import Weights, arrays_of
@@ -43,9 +44,10 @@ class CodePart(NamedTuple):
                 blank = arrays_of("value", [(np.zeros((1, 2)), np.zeros(2))])
                 agent = TdAgent(game.name, {}, Weights(game.env_id, "td", 1, blank, {}))
                 agent.act_batch(nobody, no_masks)
-                play_on_each_card(
-                    states := records(game.state), np.empty(0, np.uint8), states.repeat(CARDS)
-                )
+                states, no_actions = records(game.state, CARDS), np.empty(0, np.uint8)
+                play_on_each_card(states[:1], no_actions, states)
+                if game.stakes:
+                    mean_share(agent.spaces[0], states, no_actions, 0)
             case Code.FEATURES:  # likewise
                 moves = FeatureMaker(game).describe(game.as_records(nobody), no_masks)
                 run_network(heuristic_network(game, {}), moves.features)

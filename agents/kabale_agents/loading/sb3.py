@@ -18,6 +18,7 @@ from kabale_agents.core.traits import RAW_CARDS, Traits
 from kabale_agents.loading.users import import_from
 from kabale_env.jit import Array
 from kabale_env.options import Options, learnt_rules
+from kabale_env.position import rules_shown
 from kabale_env.support.extras import needs_extra
 from kabale_env.support.files import user_path
 
@@ -103,11 +104,9 @@ def _setting(value: Any) -> Any:
 def _rules_in(observations: Array, agent: BatchAgent) -> str:
     """The agent's own, but for what the observations of its last training step show."""
     seen = agent.game.as_records(observations)
-    left, begun, draw = (int(seen[0][name]) for name in ("passes_left", "passes_begun", "draw"))
     hidden = seen["pile_size"].sum(axis=1) - (seen["pile"] > 0).sum(axis=1)
     is_open = bool(((hidden == 0) & (seen["pile_face_down"].sum(axis=1) > 1)).any())
-    passes = left + begun if left >= 0 else None
-    options = replace(agent.options, draw=draw, passes=passes, open_cards=is_open)
+    options = replace(agent.options, open_cards=is_open, **rules_shown(agent.game, seen))
     return learnt_rules(agent.game.name, options.as_dict())
 
 

@@ -5,7 +5,9 @@ from typing import Any
 
 from kabale_agents.core.traits import SEARCH
 from kabale_agents.search.expectimax import Expectimax
-from kabale_agents.td.agent import TdAgent
+from kabale_agents.search.rollouts import ranked_by_rollouts
+from kabale_agents.td.afterstates import SHARE
+from kabale_agents.td.agent import MOST_LINES, TdAgent
 from kabale_agents.weights import Weights
 from kabale_agents.weights.shipped import borrowed, shipped_weights
 from kabale_env.games import find_game
@@ -43,4 +45,10 @@ class SearchAgent(TdAgent):
 
     def _rank(self, games: Array) -> None:
         for game in games:
-            self._lines[game] = self.expectimax.ranked(self._states[game : game + 1], self.budget)
+            state, space = self._states[game : game + 1], self.spaces[0]
+            is_blind = state["passes_left"] == 0 and state["stock_cards"] & ~state["seen"]
+            if is_blind and space.measure == SHARE:
+                lines = self.expectimax.lines_from(state, MOST_LINES)[0]
+                self._lines[game] = ranked_by_rollouts(space, state, lines, self.budget)
+            else:
+                self._lines[game] = self.expectimax.ranked(state, self.budget)

@@ -41,7 +41,7 @@ def _put(state: State, card: int, pile: int, height: int, stock_place: int) -> N
 
 
 @compiled
-def _rotate_unseen(state: State) -> None:
+def rotate_unseen(state: State) -> None:
     """Move each unseen card to the place of the next, in the random order of `state.deal`."""
     first = NO_CARD
     for card in state.deal:
@@ -66,7 +66,7 @@ def play_on_each_card(states: Array, actions: Array, outcomes: Array) -> int:
     outcomes[0] = states[0]
     for index in range(1, count):
         outcomes[index] = outcomes[index - 1]
-        _rotate_unseen(outcomes[index])
+        rotate_unseen(outcomes[index])
     for outcome in outcomes[:count]:
         for action in actions:
             play(outcome, int(np.int64(action)))

@@ -54,7 +54,7 @@ class TdAgent(BatchAgent):
         self, game: str, options: Mapping[str, Any], weights: Weights, threads: int = 1
     ) -> None:
         super().__init__(game, options)
-        self.thinking = shown_options(self.options, self.options.prune)
+        self.shown = shown_options(self.options, self.options.prune)
         measure = SHARE if self.options.reward in self.game.stakes else WIN
         network = new_network(weights.layers("value"))
         self.spaces = [
@@ -64,15 +64,15 @@ class TdAgent(BatchAgent):
 
     def _prepare(self, seeds: Sequence[int]) -> None:
         self._following = records(Following, len(seeds))
-        self._states = self.thinking.new_states(self.game, len(seeds))
+        self._states = self.shown.new_states(self.game, len(seeds))
         self._lines = records(Line, len(seeds) * MOST_LINES).reshape(-1, MOST_LINES)
 
     def _choose(self, observations: Array, masks: Array, games: Array) -> Array:
         memory = self._states, self._lines, self._following
         follows, actions = np.empty(len(games), bool), np.empty(len(games), np.int64)
         _recall_all(observations, games, *memory, follows)
-        self._rank(thinking := games[~follows])
-        for game in thinking if self.options.prune else ():
+        self._rank(deciding := games[~follows])
+        for game in deciding if self.options.prune else ():
             self._fit_to_pruning(self._states[game : game + 1], self._lines[game])
         _take_steps(games, *memory, follows, actions)
         self._last = games, follows, actions
@@ -85,7 +85,7 @@ class TdAgent(BatchAgent):
     def _fit_to_pruning(self, state: Array, lines: Array) -> None:
         """Put the best line that the env's mask allows first, in an order that it allows."""
         for line in lines[lines["value"] > -np.inf]:
-            position = Position.from_states(self.game.name, self.thinking, state.copy())
+            position = Position.from_states(self.game.name, self.shown, state.copy())
             played = play_reordered(position, line["actions"][: line["length"]].tolist())
             if position.end or len(played) == line["length"]:
                 break

@@ -19,6 +19,7 @@ from kabale_env.games.game import Game
 from kabale_env.jit import Array
 from kabale_env.options import Options, learnt_rules
 from kabale_env.support.checks import whole_number
+from kabale_env.support.files import digest_of
 
 POLICIES = ("moves", "cards", "mlp", "td")
 OWN = "own"  # the policy of weights for a user's own network, which `about["network"]` describes
@@ -87,8 +88,7 @@ class Weights:
         return {"digest": self.digest(), "about": about, "uses": uses}
 
     def digest(self) -> str:
-        content = b"".join(map(np.ndarray.tobytes, self.arrays.values()))
-        return hashlib.sha256(content).hexdigest()[:16]
+        return digest_of(b"".join(map(np.ndarray.tobytes, self.arrays.values())))
 
     def save(self, path: Path) -> None:
         record: dict[str, Any] = {"env": self.env, "policy": self.policy}

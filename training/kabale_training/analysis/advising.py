@@ -27,7 +27,7 @@ from kabale_training.results.writing import header_of
 _LONGEST_LINE = 12  # card moves
 _BUDGET = 4 * DEFAULT_BUDGET
 _TOO_CLOSE_TO_CALL = {False: 0.02, True: 1.0}  # as a chance of winning, or in money
-_VERDICTS = {
+_HEADINGS = {
     "winnable": "winnable:",
     "unwinnable": "unwinnable: no play wins from here",
     "unknown": "unknown: try more --seconds or --memory",
@@ -150,7 +150,10 @@ def solve_position(
         record = header_of(position.game.name, position.options.as_dict()) | {"knows": "all"}
         record |= {"verdict": solution.verdict, "actions": solution.actions, "moves": line}
         write_json(output, record)
-    lines = [_VERDICTS[solution.verdict], *(f"{n:>4}. {words}" for n, words in enumerate(line, 1))]
+    lines = [
+        _HEADINGS[solution.verdict],
+        *(f"{n:>4}. {words}" for n, words in enumerate(line, 1)),
+    ]
     if solution.verdict == "winnable":
         lines.append("Any cards that are left now go up in the order of their ranks.")
     return lines

@@ -1,7 +1,6 @@
 """`kabale deals`."""
 
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -15,9 +14,7 @@ from kabale_env.rendering.text import write_table
 from kabale_env.support.files import check_unread
 from kabale_env.support.notices import notice
 from kabale_training.cli import flags
-from kabale_training.workers.items import Deals, Items
-
-_CHUNK = 10_000
+from kabale_training.workers.items import Deals
 
 
 def deals(
@@ -56,20 +53,16 @@ def deals(
     check_unread(parts or filter(None, [out]), [file])
     if out or not show:
         source.tell_test_deals(out or "this output")
+    lines = (deal_line(deal.tolist()) for deal in source.each())
     if parts:
-        for part, line in zip(parts, _lines(source), strict=True):
+        for part, line in zip(parts, lines, strict=True):
             write_deals(part, [line], file_format)
     elif out:
-        write_deals(out, _lines(source), file_format)
+        write_deals(out, lines, file_format)
     if show:
-        for number, line in enumerate(_lines(source), 1):
+        for number, line in enumerate(map(deal_line, source.each()), 1):
             table = Position(game, line).table(reveal=True)
             print(f"Deal {number}\n{write_table(table, sys.stdout.isatty())}\n")
     elif not out:
-        for line in _lines(source):
+        for line in lines:
             print(WRITERS[file_format](parse_deal(line)))
-
-
-def _lines(source: Items) -> Iterator[str]:
-    for first in range(0, source.size, _CHUNK):
-        yield from map(deal_line, source.take(range(source.size)[first : first + _CHUNK]).tolist())

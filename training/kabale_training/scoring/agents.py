@@ -16,10 +16,10 @@ from kabale_agents.core.agent import BatchAgent
 from kabale_agents.core.traits import Traits
 from kabale_agents.loading import AgentSource, is_on_disk
 from kabale_agents.loading.built_in import BUILT_IN
-from kabale_agents.loading.digests import digest_of, digest_of_source, own_files
+from kabale_agents.loading.digests import digest_of_source, own_files
 from kabale_agents.loading.names import split_name
 from kabale_env.support.failures import Failure, users_code
-from kabale_env.support.files import user_path
+from kabale_env.support.files import digest_of, user_path
 from kabale_env.support.opened import files_opened
 from kabale_training.results.folders import ABOUT, PROGRESS, SETTINGS, seed_folders
 from kabale_training.results.model import checked_group

@@ -98,9 +98,7 @@ def add_run_facts(training: Training, weights: Weights, deals: Items) -> None:
     if weights.folder and (weights.folder / ABOUT).exists():
         run = read_run(weights.folder)[1]
         training.steps, training.curve, training.finished = run.steps, run.curve, run.finished
-    if weights.deals is not None:
-        parts = (range(deals.size)[first:][:10_000] for first in range(0, deals.size, 10_000))
-        training.scored_deals_seen = sum(weights.count_trained_on(deals.take(p)) for p in parts)
+    training.scored_deals_seen = weights.count_trained_on(deals.each())
 
 
 def samples_in(journal: Journal, number: int) -> Iterator[dict[str, Any]]:

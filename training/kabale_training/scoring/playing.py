@@ -135,10 +135,10 @@ class PlayWorkload(Workload):
         return self._result(number, deals, [game])
 
     def _result(self, first: int, deals: Array, games: Sequence[Played]) -> Result:
-        rules, options = find_game(self.game), dict(self.agent.options)
-        checked = Options.checked(rules, options)
+        found, options = find_game(self.game), dict(self.agent.options)
+        checked = Options.checked(found, options)
         knows = "all" if options.get("open_cards") else "seen"
-        blank = Episode(rules.env_id, options, "", self.agent.label, knows=knows, task=self.task)
+        blank = Episode(found.env_id, options, "", self.agent.label, knows=knows, task=self.task)
         blank.adapter = dict(self.agent.traits.adapter) or None
         kept: dict[int, Episode] = {
             number: game.episode(replace(blank, deal=deal_line(deal.tolist())))
@@ -148,8 +148,8 @@ class PlayWorkload(Workload):
         analysed = [episode for number, episode in kept.items() if self._is_analysed(number)]
         return {
             "stopped": 0,
-            "outcomes": [game.outcome(rules, checked) for game in games],
-            "unplayed": sum(g.end == GAVE_UP and set(g.actions) <= {rules.turn} for g in games),
+            "outcomes": [game.outcome(found, checked) for game in games],
+            "unplayed": sum(g.end == GAVE_UP and set(g.actions) <= {found.turn} for g in games),
             "failures": [
                 {"game": first + index, "deal": deal_line(deals[index]), "step": len(game.actions)}
                 | {"error": game.failure.error[:500], "traceback": game.failure.traceback[-4000:]}

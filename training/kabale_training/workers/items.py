@@ -6,7 +6,7 @@ import secrets
 import tempfile
 import weakref
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,10 +28,14 @@ class Items(NamedTuple):
     about: dict[str, Any]  # enough to tell them from any others
     take: Callable[[range], Any]
 
+    def each(self) -> Iterator[Any]:
+        """One by one, with few in memory at a time."""
+        for first in range(0, self.size, 10_000):
+            yield from self.take(range(self.size)[first:][:10_000])
+
     def tell_test_deals(self, output: object) -> None:
         """Of deals that go into a file, from which somebody may learn."""
-        parts = (range(self.size)[first:][:10_000] for first in range(0, self.size, 10_000))
-        if count := count_test_deals(deal for part in parts for deal in self.take(part)):
+        if count := count_test_deals(self.each()):
             notice(
                 f"{output} draws on {count:,} of the tasks' test deals, so an agent that learns "
                 "from it is unranked: for training, give another --seed, such as 1"

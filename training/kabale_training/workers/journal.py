@@ -6,7 +6,6 @@ name or by path.
 """
 
 import contextlib
-import hashlib
 import json
 import os
 import tempfile
@@ -15,7 +14,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any
 
-from kabale_env.support.files import digest_of_file, writing
+from kabale_env.support.files import digest_of, digest_of_file, writing
 from kabale_env.support.locks import BusyError, locked, remove
 from kabale_env.support.notices import notice
 from kabale_training.workers.workload import Result
@@ -33,8 +32,7 @@ def journal_path(output: Path | None, arguments: dict[str, Any]) -> Path:
     """Beside the run's output file, or without one in the user's cache."""
     if output is not None and (output.is_file() or not output.exists()):
         return output.with_name(f"{output.name}.partial")
-    digest = hashlib.sha256(json.dumps(arguments, sort_keys=True).encode()).hexdigest()
-    return _cache_folder() / f"{digest[:16]}.partial"
+    return _cache_folder() / f"{digest_of(json.dumps(arguments, sort_keys=True).encode())}.partial"
 
 
 def recorded_run(path: Path) -> dict[str, Any] | None:

@@ -1,0 +1,86 @@
+"""Judging lines for money by greedy rollouts, while the last pass has unseen cards to come.
+
+There a card that is passed over may never come back, which shows only many cards later. Expectimax
+does not reach that far, and the network's errors are larger than the gaps between close lines.
+"""
+
+import numpy as np
+
+from kabale_agents.puzzle.nodes import (
+    NO_MOVE,
+    Node,
+    Puzzle,
+    best_untried,
+    list_moves,
+    make_move,
+    normalise,
+    set_up,
+)
+from kabale_agents.search.expectimax import rotate_unseen
+from kabale_agents.td.afterstates import Workspace
+from kabale_env.engine.cards import ALL_CARDS, CARDS, only
+from kabale_env.engine.shuffle import SAMPLING, seeded, shuffle
+from kabale_env.engine.state import play
+from kabale_env.jit import Array, compiled, kernel
+from kabale_env.jit.instructions import count_of
+
+_CLOSE, _MOST_LINES = 0.04, 6
+_POSITIONS_PER_ROLLOUT = 64
+_MOST_IDLE_MOVES = 4  # enough for a few take-backs, and ends any going to and fro
+# Rounded from a least-squares fit to what `td` earns after each line, on training deals.
+_VALUE_WEIGHT, _ROLLOUT_WEIGHT = 0.1, 0.75
+
+
+def ranked_by_rollouts(space: Workspace, state: Array, lines: Array, budget: int) -> Array:
+    """`lines`, which come best first by the network's value. The close ones keep their mean."""
+    values = lines["value"]
+    count = min(int((values >= values[0] - _CLOSE).sum()), _MOST_LINES)
+    samples = budget // (count * _POSITIONS_PER_ROLLOUT)
+    if count < 2 or samples < CARDS:
+        return lines
+    ways = (line["actions"][: line["length"]] for line in lines[:count])
+    shares = np.array([mean_share(space, state.repeat(2), way, samples) for way in ways])
+    merits = _VALUE_WEIGHT * values[:count] + _ROLLOUT_WEIGHT * shares
+    values[:count], values[count:] = values[:count].mean() + merits - merits.mean(), -np.inf
+    return lines[np.argsort(-values, kind="stable")]
+
+
+@compiled
+def _play_greedily(puzzle: Puzzle, node: Node) -> None:
+    idle = 0
+    while idle < _MOST_IDLE_MOVES:
+        list_moves(puzzle, node)
+        move, unplayed = best_untried(puzzle, node), node.face_down + count_of(node.stock)
+        if move == NO_MOVE:
+            return
+        make_move(puzzle, node, move)
+        idle = idle + 1 if node.face_down + count_of(node.stock) == unplayed else 0
+
+
+@kernel
+def mean_share(space: Workspace, states: Array, actions: Array, samples: int) -> float:
+    """Of the deck on the foundations after `actions` and a rollout. All lines meet the same deals.
+
+    The rollout makes the moves that the solver would try first, and turns when there is none.
+    """
+    puzzle, node, sampled, state = space.puzzles[0], space.nodes[0], states[0], states[1]
+    unseen, cards = max(count_of(ALL_CARDS & ~sampled.seen), 1), 0
+    for sample in range(samples):
+        if sample % unseen == 0:  # until the next shuffle, each card comes to each place once
+            shuffle(sampled.deal, seeded(SAMPLING, 0, sample))
+        rotate_unseen(sampled)
+        states[1] = sampled
+        for action in actions:
+            play(state, int(np.int64(action)))
+        set_up(puzzle, node, state, ALL_CARDS)
+        for place in range(state.waste_size, state.stock_size):
+            puzzle.stock_card[place] = 0  # not to be played before it is turned
+        _play_greedily(puzzle, node)
+        for packet in range(state.waste_size, state.stock_size, state.draw):
+            node.turned = min(packet + state.draw, state.stock_size)
+            for place in range(packet, node.turned):
+                puzzle.stock_card[place] = only(state.stock[place])
+            _play_greedily(puzzle, node)
+        normalise(puzzle, node)
+        cards += count_of(node.foundation)
+    return cards / CARDS / max(samples, 1)
