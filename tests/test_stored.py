@@ -195,3 +195,14 @@ def test_a_dataset_episodes_and_a_journal_of_version_0_3_open(third_release, kab
     line = "benchmark kabale --agent greedy --option dtype=float32 --games 510 --jobs 0"
     assert "no interrupted run" not in kabale(f"{line} --json resumed.json --resume").err
     assert_same_results("resumed.json", "then.json")
+
+
+def test_a_run_of_td_and_a_users_own_runs_of_version_0_4_open(folder, kabale):
+    shutil.copytree(STORED / "release-0.4.0", folder, dirs_exist_ok=True)
+    kabale("benchmark KabaleDraw3 --agent td/ --agent greedy --games 50 --jobs 0 --json now.json")
+    assert_same_results("now.json", "results.json")
+    assert "raw cards, at the budget" in kabale("compare own results.json --curves c.png").out
+    assert all(episode.adapter for episode in read_episodes("episodes.jsonl"))
+    advice = kabale("train KabaleDraw3 --out td --resume --steps 21000").out
+    assert "--agent ./td " in advice  # and not the built-in agent
+    assert load_arrays(Path("td/last.npz"))[0]["steps"] >= 21000

@@ -171,7 +171,7 @@ def test_seeds_are_a_group_with_curves_and_their_training(kabale, folder):
     assert benchmark("KabaleDraw3", runs, games=9, jobs=0).as_dict()["groups"][0]["label"] == "runs"
     shown = kabale("benchmark KabaleDraw3 --agent runs --agent greedy --games 30 --json r.json").out
     assert shown.index("\nruns ") < shown.index("runs/seed-0")
-    assert "runs − greedy" in shown
+    assert "greedy − runs " in shown
     assert "runs/seed-1 − runs/seed-0" not in shown
     first, second, greedy = read_results("r.json")
     assert (first["training"]["seed"], second["training"]["seed"]) == (0, 1)

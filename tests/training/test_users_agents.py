@@ -92,7 +92,7 @@ print(repr(benchmark("kabale", Mine(), games=3, json="r.json", resume=True)))
     first, same, other = (
         python(script.format(move)) for move in ("mask.argmax()",) * 2 + ("None",)
     )
-    assert "3 games; Mine" in first.stdout == same.stdout
+    assert "3 deals from seed 0; Mine" in first.stdout == same.stdout
     assert "Mine changed since" in other.stderr
 
 

@@ -62,7 +62,7 @@ class CodePart(NamedTuple):
                 solve(game.name, deal_line(deals[0]), seconds=0.01)
             case Code.VECTOR_ENVS:
                 batch = Batch(game, Options(), 2, threads=2)
-                batch.begin(np.arange(2))
+                batch.in_dtype(batch.begin(np.arange(2)).observations)
                 batch.step(batch.masks().argmax(axis=1))
                 batch.position(0).change_options(prune=True)
 

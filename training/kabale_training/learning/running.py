@@ -20,6 +20,7 @@ import torch
 from rich.progress import TextColumn
 
 from kabale_agents.cards.agent import checked_device
+from kabale_agents.loading.built_in import BUILT_IN
 from kabale_agents.loading.names import split_name
 from kabale_env.jit.threads import available_cores
 from kabale_env.support.failures import users_code
@@ -152,7 +153,8 @@ def _tell_how_to_score(plan: PlannedRun, out: Path) -> None:
     rules = ["--option", pairs_in_words(settings.scored_options().as_dict())]
     rules = [] if find_task(settings.game) else rules
     keys = f"@policy={split_name(settings.policy)[0]}" if settings.has_own_network else ""
-    command = ["kabale", "benchmark", settings.game, *rules, "--agent", f"{out}{keys}"]
+    agent = "./" * (str(out) in BUILT_IN) + f"{out}{keys}"
+    command = ["kabale", "benchmark", settings.game, *rules, "--agent", agent]
     print("score it with:", shlex.join(command + ["--seed", "validation"] * is_trial))
 
 
