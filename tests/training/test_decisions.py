@@ -110,6 +110,12 @@ def test_chats_never_hold_test_deals_or_the_solvers_knowledge(kabale, folder):
     assert not (folder / "c.jsonl").exists()
 
 
+def test_dataset_says_when_the_solvers_time_limit_has_no_use(kabale, folder):
+    line = "dataset KabaleDraw3 --games 1 --jobs 0 --chat c.jsonl"
+    assert "--seconds changes nothing" in kabale(f"{line} --seconds 5").err
+    assert "--seconds" not in kabale(line).err
+
+
 def test_one_command_shows_an_agent_on_a_deal_and_render_picks_wins(kabale, folder):
     games = benchmark("KabaleDraw3", "heuristic", games=30, jobs=0, episodes="e.jsonl").episodes()
     won = next(number for number, game in enumerate(games) if game.won)

@@ -34,7 +34,9 @@ def dataset(
     games: flags.Games = None,
     deals: flags.DealFile = None,
     seed: flags.Seed = "0",
-    seconds: flags.Seconds = 1.0,
+    seconds: Annotated[
+        float | None, Option(help="The solver's time limit for each deal. [default: 1]")
+    ] = None,
     jobs: flags.Jobs = None,
     resume: flags.Resume = False,
     restart: flags.Restart = False,
@@ -43,7 +45,9 @@ def dataset(
     """Record games as a Minari dataset, or as chats. Seeded deals are never the benchmark's."""
     in_its_env = with_task(game, with_rules(flags.pairs("--option", option), draw, passes))
     game, options = rules_of(find_game(game).name, None, None, in_its_env)
-    wanted = Deals(games, deals, seed, reset_deals)
+    if seconds is not None and agent != SOLVER_NAME:
+        notice("--seconds changes nothing without --agent solver")
+    wanted, limit = Deals(games, deals, seed, reset_deals), 1.0 if seconds is None else seconds
     if not chat:
         from kabale_training.datasets.minari_format import Target, write_dataset
 
@@ -54,9 +58,7 @@ def dataset(
     if deals and chat and count_test_deals(read_cards(deals, game)):
         raise ValueError(f"{deals} holds test deals of the tasks, which --chat never records")
     with Workers(jobs, resume=resume, restart=restart) as workers:
-        episodes = datasets.play(
-            workers, chat or target.path, game, options, agent, seconds, wanted
-        )
+        episodes = datasets.play(workers, chat or target.path, game, options, agent, limit, wanted)
         if chat:
             write_lines(chat, datasets.chat_lines(episodes))
             print(f"wrote the decisions of {workers.items.size:,} games to {chat}")

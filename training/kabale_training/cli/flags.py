@@ -37,7 +37,6 @@ Groups = Annotated[
 ]
 Report = Annotated[Path | None, Option(help="Write a page with charts and sample games.")]
 Table = Annotated[Path | None, Option(help="Write the scores as .csv, .md or .tex.")]
-Seconds = Annotated[float, Option(help="The solver's time limit for each deal.")]
 EnvOptions = Annotated[
     list[str] | None,
     Option("--option", metavar="KEY=VALUE", help="Any env option, such as memory=false."),

@@ -24,7 +24,7 @@ def solve(
     games: flags.Games = None,
     deals: flags.DealFile = None,
     seed: flags.Seed = "0",
-    seconds: flags.Seconds = DEFAULT_SECONDS,
+    seconds: Annotated[float, Option(help="The time limit for each deal.")] = DEFAULT_SECONDS,
     memory: Annotated[int, Option(min=1, help="MB of search memory a worker.")] = DEFAULT_MEMORY_MB,
     jobs: flags.Jobs = None,
     json_file: flags.JsonFile = None,
