@@ -161,10 +161,14 @@ def first_step(cache: str) -> float:
     return float(subprocess.run(command, env=environment, capture_output=True, check=True).stdout)
 
 
+def peak_megabytes_after(games: int) -> float:
+    vector(games, 1)()
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
 def main() -> None:
-    vector(65_536, 1)()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"65,536 games side by side: {peak:.0f} MB for the whole process")
+    few, many = peak_megabytes_after(64), peak_megabytes_after(65_536)
+    print(f"65,536 games side by side: {many - few:.0f} MB more than 64")
     compare("steps on two threads against one, 16,384 games", vector(16_384, 2), vector(16_384, 1))
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     for dtype in ("float32", "int8"):
