@@ -10,10 +10,10 @@ import time
 
 import numpy as np
 
+from kabale_agents.afterstates.search import DEFAULT_BUDGET
+from kabale_agents.afterstates.td import in_measure
 from kabale_agents.core.decisions import decisions
 from kabale_agents.loading import AgentSource
-from kabale_agents.search.agent import DEFAULT_BUDGET
-from kabale_agents.td.agent import in_measure
 from kabale_env import Episode, Position, Positions, read_episodes
 from kabale_env.jit import Array
 from kabale_env.options import rules_in_words, rules_of

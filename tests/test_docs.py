@@ -11,7 +11,7 @@ import nbformat
 import pytest
 
 from helpers import GAMES
-from kabale_agents.games import toolkit_of
+from kabale_agents.moves.games import move_tools_of
 from kabale_env import __version__, games
 from kabale_env.jit import dtype_of
 from kabale_training.learning.settings import Settings
@@ -94,7 +94,7 @@ def test_the_scoreboard_is_that_of_the_results():
 def test_the_documented_heuristic_is_the_real_one(game):
     text = (ROOT / "docs/heuristic.md").read_text("utf-8").partition(f"## {game.capitalize()}")[2]
     listed = re.findall(r"^\| `(\w+)` \| (\S+) \|", text.partition("\n## ")[0], re.M)
-    assert {name: float(weight) for name, weight in listed} == toolkit_of(
+    assert {name: float(weight) for name, weight in listed} == move_tools_of(
         games.GAMES[game]
     ).heuristic
 

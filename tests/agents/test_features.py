@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import GAMES, typed, wander
-from kabale_agents.features.shared import BOTTOM, COVERING, IN_REACH, UNSEEN
-from kabale_agents.games import toolkit_of
-from kabale_agents.scorer.describing import FeatureMaker
+from kabale_agents.moves.describing import FeatureMaker
+from kabale_agents.moves.features import BOTTOM, COVERING, IN_REACH, UNSEEN
+from kabale_agents.moves.games import move_tools_of
 from kabale_env import action_name, legal_moves
 from kabale_env.jit import dtype_of
 
@@ -16,7 +16,7 @@ from kabale_env.jit import dtype_of
 def features_of(position):
     game = position.game
     moves = FeatureMaker(game).describe(game.as_records(position.observation), position.mask[None])
-    records = moves.features.reshape(-1).view(dtype_of(toolkit_of(game).features))
+    records = moves.features.reshape(-1).view(dtype_of(move_tools_of(game).features))
     return {action_name(game.name, a): r for a, r in zip(moves.actions, records, strict=True)}
 
 

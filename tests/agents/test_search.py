@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from helpers import made, shuffled, wander
-from kabale_agents.search.expectimax import play_on_each_card
-from kabale_agents.search.rollouts import mean_share
+from kabale_agents.afterstates.expectimax import play_on_each_card
+from kabale_agents.afterstates.rollouts import mean_share
 from kabale_env import Position, parse_action
 from kabale_env.engine.card_names import deal_line
 from kabale_env.text import typed_position

@@ -9,7 +9,8 @@ import pytest
 
 from helpers import batch_of, made, shuffled, typed, wander, with_unseen_exchanged
 from kabale_agents import solve
-from kabale_agents.features import afterstate
+from kabale_agents.afterstates import features as afterstate
+from kabale_agents.afterstates.lines import MOST_AFTERSTATES, Line, rank
 from kabale_agents.games.kabale.orders import MOST_TRIES, chance_of_order, clear_stock
 from kabale_agents.games.kabale.puzzle import ROW_ORDERS, KabaleNode, KabalePuzzle
 from kabale_agents.puzzle.nodes import (
@@ -21,7 +22,6 @@ from kabale_agents.puzzle.nodes import (
     set_up,
     take_untried,
 )
-from kabale_agents.td.afterstates import MOST_AFTERSTATES, Line, rank
 from kabale_env import Position, action_name
 from kabale_env.deals.streams import seeded_deals
 from kabale_env.engine.shuffle import PLAY

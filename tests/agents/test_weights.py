@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kabale_agents.scorer.network import new_network, run_network
+from kabale_agents.core.dense import new_network, run_network
 from kabale_agents.weights import arrays_of, load_weights, shipped
 from kabale_agents.weights.runs import load_run
 from kabale_agents.weights.shipped import shipped_weights

@@ -15,8 +15,8 @@ from sb3_contrib import MaskablePPO
 
 from helpers import GAMES, count_lines, make, read_results, shuffled, start, wait_for
 from kabale_agents import load_agent
-from kabale_agents.networks.feature_cache import FeatureCache
-from kabale_agents.scorer.describing import FeatureMaker
+from kabale_agents.moves.describing import FeatureMaker
+from kabale_agents.moves.feature_cache import FeatureCache
 from kabale_agents.weights.archive import load_arrays
 from kabale_env import Position
 from kabale_env.sb3 import PatienceVecEnv

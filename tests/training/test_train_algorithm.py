@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from kabale_agents.networks.mlp import Mlp
+from kabale_agents.cards.mlp import Mlp
 from kabale_env.deals.streams import NO_CHOICES
 from kabale_env.games import GAMES
 from kabale_training.learning.learner import restore_training_state, training_state

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from helpers import read_results
-from kabale_agents.features.afterstate import Description
+from kabale_agents.afterstates.features import Description
 from kabale_agents.weights.archive import load_arrays
 from kabale_env.jit import records
 from kabale_training import train

@@ -8,7 +8,7 @@ import gymnasium as gym
 
 from kabale_agents.core.as_trained import view_under
 from kabale_agents.core.traits import FEATURES, LOOKAHEAD, RAW_CARDS
-from kabale_agents.features.lookahead import DEFAULT_LOOKAHEAD
+from kabale_agents.moves.lookahead import DEFAULT_LOOKAHEAD
 from kabale_env.env import game_of
 from kabale_env.jit import Array
 from kabale_env.options import Options
@@ -22,7 +22,7 @@ with needs_extra("train"):
     from torch import Tensor, nn
 
     from kabale_agents.cards.network import CardNetwork
-    from kabale_agents.networks.moves import MoveNetwork
+    from kabale_agents.moves.network import MoveNetwork
 
 __all__ = ["CardPolicy", "MoveScoringPolicy"]
 

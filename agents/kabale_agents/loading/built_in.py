@@ -4,15 +4,15 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from kabale_agents.afterstates.search import DEFAULT_BUDGET, SearchAgent
+from kabale_agents.afterstates.td import behind_adapter
 from kabale_agents.core.agent import BatchAgent
 from kabale_agents.core.direct import DirectMoves
 from kabale_agents.core.own import as_agent
 from kabale_agents.core.random_agent import RandomAgent
 from kabale_agents.games import toolkit_of
 from kabale_agents.loading.trained import Given, shipped_agent
-from kabale_agents.scorer.agents import ON_FEATURES, HeuristicAgent
-from kabale_agents.search.agent import DEFAULT_BUDGET, SearchAgent
-from kabale_agents.td.agent import behind_adapter
+from kabale_agents.moves.agents import ON_FEATURES, HeuristicAgent
 from kabale_agents.weights import Weights
 from kabale_env.games import find_game
 from kabale_env.support.files import digest_of

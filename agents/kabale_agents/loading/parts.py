@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kabale_agents.afterstates.expectimax import play_on_each_card
+from kabale_agents.afterstates.rollouts import mean_share
+from kabale_agents.afterstates.td import TdAgent
+from kabale_agents.core.dense import run_network
 from kabale_agents.core.direct import DirectMoves
 from kabale_agents.core.random_agent import RandomAgent
 from kabale_agents.core.traits import Code
-from kabale_agents.scorer.agents import heuristic_network
-from kabale_agents.scorer.describing import FeatureMaker
-from kabale_agents.scorer.network import run_network
-from kabale_agents.search.expectimax import play_on_each_card
-from kabale_agents.search.rollouts import mean_share
+from kabale_agents.moves.agents import heuristic_network
+from kabale_agents.moves.describing import FeatureMaker
 from kabale_agents.solver import solve
-from kabale_agents.td.agent import TdAgent
 from kabale_agents.weights import Weights, arrays_of
 from kabale_env.batch import Batch
 from kabale_env.deals.streams import seeded_deals

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from kabale_agents.afterstates.td import TdAgent, behind_adapter
 from kabale_agents.core.agent import BatchAgent
 from kabale_agents.core.as_trained import as_trained, learns_to_stop
 from kabale_agents.core.own import uses_of
 from kabale_agents.core.traits import FEATURES, LOOKAHEAD, PRETRAINING, RAW_CARDS
 from kabale_agents.loading.names import split_name
 from kabale_agents.loading.users import import_object
-from kabale_agents.scorer.agents import ON_FEATURES, MlpAgent, MoveScorer
-from kabale_agents.td.agent import TdAgent, behind_adapter
+from kabale_agents.moves.agents import ON_FEATURES, MlpAgent, MoveScorer
 from kabale_agents.weights import OWN, Weights
 from kabale_agents.weights.runs import load_run
 from kabale_agents.weights.shipped import borrowed, shipped_weights
@@ -121,7 +121,7 @@ def load_network(name: PathLike, game: str) -> "nn.Module":
     The run of a network of your own is named as `RUN@policy=module:Class`.
     """
     with needs_extra("train"):
-        from kabale_agents.networks import load_into, new_network_of
+        from kabale_agents.loading.networks import load_into, new_network_of
 
     path, keys = split_name(name) if isinstance(name, str) else (name, {})
     weights = find_weights(path, game, with_task(game, {}, is_scored=True))

@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from kabale_agents.features.lookahead import MOST_LOOKAHEAD
-from kabale_agents.features.shared import FEATURES_VERSION
-from kabale_agents.games import toolkit_of
+from kabale_agents.afterstates.games import value_tools_of
+from kabale_agents.core.dense import Layer
+from kabale_agents.moves.features import FEATURES_VERSION
+from kabale_agents.moves.games import move_tools_of
+from kabale_agents.moves.lookahead import MOST_LOOKAHEAD
 from kabale_agents.weights.archive import load_arrays, save_arrays
 from kabale_env.games import find_game
 from kabale_env.games.game import Game
@@ -26,8 +28,6 @@ OWN = "own"  # the policy of weights for a user's own network, which `about["net
 OWN_PREFIX = "network."  # before the names of its arrays
 _DEALS = "training deals"  # the name of their array in a file
 _LARGEST_WEIGHT = 1e6  # far beyond any that learning gives; larger ones could overflow a sum
-
-Layer = tuple[Array, Array]  # weights of the shape (inputs, outputs), and biases
 
 
 @dataclass(frozen=True)
@@ -145,8 +145,8 @@ def _check(weights: Weights, game: Game) -> None:
         raise ValueError("it does not give its network's shape")
     size = game.observation_size
     shapes = {
-        "moves": {"scorer": (toolkit_of(game).feature_count, 2)},
-        "td": {"value": (toolkit_of(game).value_feature_count, 2)},
+        "moves": {"scorer": (move_tools_of(game).feature_count, 2)},
+        "td": {"value": (value_tools_of(game).feature_count, 2)},
         "mlp": {"actor": (size, game.actions), "critic": (size, 1)},
     }
     for name, shape in shapes.get(weights.policy, {}).items():

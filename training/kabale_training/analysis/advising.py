@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from kabale_agents import solve
+from kabale_agents.afterstates.expectimax import unseen_cards
+from kabale_agents.afterstates.move_values import MoveValuer
+from kabale_agents.afterstates.search import DEFAULT_BUDGET
 from kabale_agents.core.agent import GIVE_UP, BatchAgent
 from kabale_agents.core.decisions import in_words, look_is_needed, way_to
 from kabale_agents.core.playing import agent_seed, next_action
 from kabale_agents.loading import AgentSource
 from kabale_agents.loading.digests import own_files
-from kabale_agents.search.agent import DEFAULT_BUDGET
-from kabale_agents.search.expectimax import unseen_cards
-from kabale_agents.search.values import MoveValuer
 from kabale_env import Position, action_name
 from kabale_env.games import find_game
 from kabale_env.notes import UNUSABLE_REPLIES, Note

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from kabale_agents.afterstates.move_values import MoveValuer
+from kabale_agents.afterstates.search import DEFAULT_BUDGET
+from kabale_agents.afterstates.td import in_measure
 from kabale_agents.core.decisions import decisions, in_words, way_to
-from kabale_agents.search.agent import DEFAULT_BUDGET
-from kabale_agents.search.values import MoveValuer
-from kabale_agents.td.agent import in_measure
 from kabale_env.episodes import Episode
 from kabale_env.position import Position
 from kabale_training.analysis.losses import kind_of_move

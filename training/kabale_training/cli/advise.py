@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from kabale_agents.afterstates.move_values import look_is_free
 from kabale_agents.core.decisions import look_is_needed
-from kabale_agents.search.values import look_is_free
 from kabale_env import Position
 from kabale_env.options import with_rules
 from kabale_env.support.files import check_outputs

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from kabale_agents.core.direct import IDLE_LIMIT, shown_options
-from kabale_agents.features.lookahead import MOST_LOOKAHEAD
 from kabale_agents.loading.names import split_name
+from kabale_agents.moves.lookahead import MOST_LOOKAHEAD
 from kabale_agents.weights import POLICIES
 from kabale_env.games import find_game
 from kabale_env.options import Options, with_rules, with_task

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import nn
 
-from kabale_agents.features.afterstate import Description
-from kabale_agents.games import toolkit_of
-from kabale_agents.networks.moves import layers_of, load_layers, orthogonal_layer
-from kabale_agents.scorer.network import new_network
-from kabale_agents.td.afterstates import SHARE, WIN, Line, new_workspace, rank
-from kabale_agents.weights import Layer, Weights, arrays_of
+from kabale_agents.afterstates.features import Description
+from kabale_agents.afterstates.games import value_tools_of
+from kabale_agents.afterstates.lines import SHARE, WIN, Line, new_workspace, rank
+from kabale_agents.core.dense import Layer, new_network
+from kabale_agents.core.torch_layers import layers_of, load_layers, orthogonal_layer
+from kabale_agents.weights import Weights, arrays_of
 from kabale_env.batch import Batch
 from kabale_env.engine.flow import start
 from kabale_env.engine.kernels import Dealer, deal_next
@@ -49,7 +49,7 @@ class Td:
     def __init__(self, settings: Settings, seed: int, deals: Array, threads: int) -> None:
         assert settings.hidden
         self._settings, self._game = settings, find_game(settings.game)
-        self.network = ValueNetwork(toolkit_of(self._game).value_feature_count, settings.hidden)
+        self.network = ValueNetwork(value_tools_of(self._game).feature_count, settings.hidden)
         self.optimizer = torch.optim.Adam(self.network.parameters(), fused=True)
         self._random, self._gradients = np.random.default_rng(seed), self.network.table.numpy() * 0
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from kabale_agents.cards.network import NEVER
-from kabale_agents.networks import load_into
+from kabale_agents.loading.networks import load_into
 from kabale_agents.weights import Weights
 from kabale_env.jit import Array
 from kabale_training.learning.ppo.games import TrainingGames

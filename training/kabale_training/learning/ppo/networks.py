@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from kabale_agents.cards.agent import checked_device
+from kabale_agents.cards.mlp import Mlp
 from kabale_agents.cards.network import CardNetwork
 from kabale_agents.cards.own import OwnNetwork
-from kabale_agents.networks import new_network_of
-from kabale_agents.networks.mlp import Mlp
-from kabale_agents.networks.moves import layers_of
+from kabale_agents.core.torch_layers import layers_of
+from kabale_agents.loading.networks import new_network_of
 from kabale_agents.weights import OWN, OWN_PREFIX, Weights, arrays_of
 from kabale_env.deals.streams import NO_CHOICES
 from kabale_env.games import find_game

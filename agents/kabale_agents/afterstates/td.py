@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from kabale_agents.afterstates.lines import SHARE, WIN, Line, new_workspace, rank
 from kabale_agents.core.agent import GIVE_UP, BatchAgent, Notes
 from kabale_agents.core.choosing import Decision
+from kabale_agents.core.dense import new_network
 from kabale_agents.core.direct import DirectMoves, shown_options
 from kabale_agents.core.direct_steps import hash_of
 from kabale_agents.core.traits import FEATURES, LOOKAHEAD, Code, Traits
 from kabale_agents.puzzle.visited import mix
-from kabale_agents.scorer.network import new_network
 from kabale_agents.solver.lines import play_reordered
-from kabale_agents.td.afterstates import SHARE, WIN, Line, new_workspace, rank
 from kabale_agents.weights import Weights
 from kabale_env.engine.cards import CARDS
 from kabale_env.engine.observation import recall

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import numpy as np
 
-from kabale_agents.features import afterstate as shared
-from kabale_agents.features.afterstate import (
+from kabale_agents.afterstates import features as shared
+from kabale_agents.afterstates.features import (
     DEPTHS,
     FITS,
     HOME,
@@ -21,7 +21,8 @@ from kabale_agents.features.afterstate import (
     pass_stage,
     relation,
 )
-from kabale_agents.features.prospects import Prospects
+from kabale_agents.afterstates.games import ValueTools
+from kabale_agents.afterstates.prospects import Prospects
 from kabale_agents.games.klondike.puzzle import KlondikeNode, KlondikePuzzle, uncovered
 from kabale_agents.puzzle.stock import cards_at
 from kabale_env.engine.cards import (
@@ -159,3 +160,9 @@ def describe_cards(
         add(found, features.head[rank_of(card), depth, is_top, leaves, left])
     waiting = count_of(KINGS & (stock | (node.heads & puzzle.covering)))
     add(found, features.kings[node.empty_columns, waiting, count_of(KINGS & unseen)])
+
+
+VALUE_TOOLS = ValueTools(
+    features=KlondikeValueFeatures,
+    positions_to_list=200,
+)

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kabale_agents.core.agent import BAD_OBSERVATION
-from kabale_agents.features.lookahead import DEFAULT_LOOKAHEAD, MOST_LOOKAHEAD, Outlook
-from kabale_agents.features.shared import Workspace, describe_moves
 from kabale_agents.games import toolkit_of
+from kabale_agents.moves.features import Workspace, describe_moves
+from kabale_agents.moves.games import move_tools_of
+from kabale_agents.moves.lookahead import DEFAULT_LOOKAHEAD, MOST_LOOKAHEAD, Outlook
 from kabale_agents.puzzle.visited import new_table
 from kabale_env.engine.cards import holds
 from kabale_env.engine.flow import turn_action
@@ -46,7 +47,7 @@ def new_workspace(game: Game, options: Options, lookahead: int) -> Workspace:
 class FeatureMaker:
     def __init__(self, game: Game, lookahead: int = DEFAULT_LOOKAHEAD, threads: int = 1) -> None:
         self._game, self.threads = game, threads
-        self._record = dtype_of(toolkit_of(game).features)
+        self._record = dtype_of(move_tools_of(game).features)
         options = Options(auto_win=False, stall_limit=BYTE_MAX)
         self._spaces = [new_workspace(game, options, lookahead) for _ in range(threads)]
 

@@ -7,7 +7,7 @@ here and in the games' `features` modules: a change needs a new FEATURES_VERSION
 
 from typing import Annotated, Any, NamedTuple
 
-from kabale_agents.features.lookahead import Outlook, look_ahead
+from kabale_agents.moves.lookahead import Outlook, look_ahead
 from kabale_agents.puzzle.nodes import Node, Puzzle, list_moves, set_up
 from kabale_agents.puzzle.stock import turn_packet
 from kabale_agents.puzzle.visited import Table

@@ -6,6 +6,8 @@ does not reach that far, and the network's errors are larger than the gaps betwe
 
 import numpy as np
 
+from kabale_agents.afterstates.expectimax import rotate_unseen
+from kabale_agents.afterstates.lines import Workspace
 from kabale_agents.puzzle.nodes import (
     NO_MOVE,
     Node,
@@ -16,8 +18,6 @@ from kabale_agents.puzzle.nodes import (
     normalise,
     set_up,
 )
-from kabale_agents.search.expectimax import rotate_unseen
-from kabale_agents.td.afterstates import Workspace
 from kabale_env.engine.cards import ALL_CARDS, CARDS, only
 from kabale_env.engine.shuffle import SAMPLING, seeded, shuffle
 from kabale_env.engine.state import play

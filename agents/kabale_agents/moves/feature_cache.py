@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kabale_agents.scorer.describing import FeatureMaker, MoveFeatures
+from kabale_agents.moves.describing import FeatureMaker, MoveFeatures
 from kabale_env.jit import Array
 
 _MOST_REMEMBERED = 1 << 17  # observations

@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-from kabale_agents.features import shared
-from kabale_agents.features.lookahead import Outlook
 from kabale_agents.games.kabale.puzzle import (
     ROW_ORDERS,
     KabaleNode,
@@ -11,6 +9,9 @@ from kabale_agents.games.kabale.puzzle import (
     best_case,
     open_rows,
 )
+from kabale_agents.moves import features as shared
+from kabale_agents.moves.games import MoveTools
+from kabale_agents.moves.lookahead import Outlook
 from kabale_agents.puzzle.nodes import make_move
 from kabale_env.engine.cards import (
     ACES,
@@ -166,3 +167,21 @@ def describe_own(
     _describe_best_case(features, puzzle, after)
     if action != TURN:
         _describe_card(features, action, puzzle, after, outlook)
+
+
+# The heuristic plays the move with the highest sum of these weighted features.
+HEURISTIC = {
+    "from_stack_to_open_row": 10.0,
+    "opens_row": -1.0,
+    "turns_hand": -3.0,
+    "unseen_lead": 1.0,
+    "hidden_under_suit": 1.0,
+    "best_hidden_freed": 2.0,
+    "best_chance_unseen_fits": 2.0,
+    "heads_freed_soon": 3.0,
+    "stranded": -1.0,
+    "playable_behind": -0.5,
+    "is_lost": -5.0,
+}
+
+MOVE_TOOLS = MoveTools(features=KabaleFeatures, heuristic=HEURISTIC)

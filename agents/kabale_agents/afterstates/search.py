@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from kabale_agents.afterstates.expectimax import Expectimax
+from kabale_agents.afterstates.lines import SHARE
+from kabale_agents.afterstates.rollouts import ranked_by_rollouts
+from kabale_agents.afterstates.td import MOST_LINES, TdAgent
 from kabale_agents.core.traits import SEARCH
-from kabale_agents.search.expectimax import Expectimax
-from kabale_agents.search.rollouts import ranked_by_rollouts
-from kabale_agents.td.afterstates import SHARE
-from kabale_agents.td.agent import MOST_LINES, TdAgent
 from kabale_agents.weights import Weights
 from kabale_agents.weights.shipped import borrowed, shipped_weights
 from kabale_env.games import find_game

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from kabale_agents.features.prospects import Prospects
+from kabale_agents.afterstates.prospects import Prospects
 from kabale_agents.puzzle.nodes import Node, Puzzle
 from kabale_agents.puzzle.stock import cards_at, waste_key, waste_of
 from kabale_env.engine.cards import CARDS, NO_CARD, holds, only, without_lowest

@@ -5,10 +5,11 @@ from typing import Any
 
 from torch import nn
 
+from kabale_agents.cards.mlp import Mlp
 from kabale_agents.cards.network import CardNetwork
 from kabale_agents.cards.own import load_state
-from kabale_agents.networks.mlp import Mlp
-from kabale_agents.networks.moves import MoveNetwork, load_layers
+from kabale_agents.core.torch_layers import load_layers
+from kabale_agents.moves.network import MoveNetwork
 from kabale_agents.weights import Weights
 from kabale_env.games.game import Game
 

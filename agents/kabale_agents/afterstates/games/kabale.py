@@ -4,8 +4,8 @@ from typing import Annotated
 
 import numpy as np
 
-from kabale_agents.features import afterstate as shared
-from kabale_agents.features.afterstate import (
+from kabale_agents.afterstates import features as shared
+from kabale_agents.afterstates.features import (
     FITS,
     HOME,
     IN_REACH,
@@ -15,7 +15,8 @@ from kabale_agents.features.afterstate import (
     add,
     relation,
 )
-from kabale_agents.features.prospects import Prospects
+from kabale_agents.afterstates.games import ValueTools
+from kabale_agents.afterstates.prospects import Prospects
 from kabale_agents.games.kabale.orders import MOST_TRIES, chance_of_order, clear_stock
 from kabale_agents.games.kabale.puzzle import ROW_ORDERS, KabaleNode, KabalePuzzle, open_rows
 from kabale_agents.puzzle.stock import cards_at
@@ -215,3 +216,10 @@ def describe_cards(
             found, features.closed_row[opened - 1, opener, min(count_of(unseen), 7), min(hidden, 6)]
         )
         add(found, features.closed_row_heads[opened - 1, opener, count_of(heads), min(at_risk, 3)])
+
+
+VALUE_TOOLS = ValueTools(
+    features=KabaleValueFeatures,
+    # The way to the right card often leads through much of the stock.
+    positions_to_list=1000,
+)

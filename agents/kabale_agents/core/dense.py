@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kabale_agents.weights import Layer
 from kabale_env.jit import Array, compiled, inlined, kernel
 from kabale_env.jit.instructions import SUM_LANES, weighted_sum
 from kabale_env.jit.threads import Work, next_slice, share_out
 
 _CACHE_LINE = 64
+
+Layer = tuple[Array, Array]  # weights of the shape (inputs, outputs), and biases
 
 
 class Network(NamedTuple):

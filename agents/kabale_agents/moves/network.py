@@ -1,6 +1,6 @@
 """The network of the policy `moves`, which scores each legal move by its hand-made features."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from kabale_agents.cards.network import by_position
-from kabale_agents.games import toolkit_of
-from kabale_agents.networks.feature_cache import FeatureCache
-from kabale_agents.scorer.describing import FeatureMaker
-from kabale_agents.scorer.network import new_network, run_network
-from kabale_agents.weights import Layer
+from kabale_agents.core.dense import new_network, run_network
+from kabale_agents.core.torch_layers import layers_of, orthogonal_layer
+from kabale_agents.moves.describing import FeatureMaker
+from kabale_agents.moves.feature_cache import FeatureCache
+from kabale_agents.moves.games import move_tools_of
 from kabale_env.games.game import Game
 
 
@@ -30,7 +30,7 @@ class MoveNetwork(nn.Sequential):
         super().__init__()
         self._game, self._threads, self._uses_relu = game, threads, activation is nn.ReLU
         self._features = FeatureCache(FeatureMaker(game, lookahead, threads))
-        widths = [toolkit_of(game).feature_count, *hidden]
+        widths = [move_tools_of(game).feature_count, *hidden]
         for inputs, outputs in pairwise(widths):
             self.append(orthogonal_layer(inputs, outputs, 1))
             self.append(nn.ReLU(inplace=True) if self._uses_relu else activation())
@@ -51,25 +51,3 @@ class MoveNetwork(nn.Sequential):
         games = np.repeat(np.arange(len(masks)), moves.counts)
         places = (torch.as_tensor(array, device=device) for array in (games, moves.actions))
         return by_position(outputs, masks, *places)
-
-
-def orthogonal_layer(inputs: int, outputs: int, gain: float) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
-    nn.init.orthogonal_(layer.weight, gain)
-    nn.init.zeros_(layer.bias)
-    return layer
-
-
-def layers_of(modules: Iterable[nn.Module]) -> list[Layer]:
-    """Copies of the linear layers' parameters."""
-    return [
-        (module.weight.numpy(force=True).T.copy(), module.bias.numpy(force=True).copy())
-        for module in modules
-        if isinstance(module, nn.Linear)
-    ]
-
-
-def load_layers(modules: Iterable[nn.Module], layers: list[Layer]) -> None:
-    linear = (module for module in modules if isinstance(module, nn.Linear))
-    for module, (weights, biases) in zip(linear, layers, strict=True):
-        module.load_state_dict({"weight": torch.tensor(weights.T), "bias": torch.tensor(biases)})

@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-from kabale_agents.features import shared
-from kabale_agents.features.lookahead import Outlook
 from kabale_agents.games.klondike.puzzle import (
     KlondikeNode,
     KlondikePuzzle,
@@ -11,6 +9,9 @@ from kabale_agents.games.klondike.puzzle import (
     safe_cards,
     uncovered,
 )
+from kabale_agents.moves import features as shared
+from kabale_agents.moves.games import MoveTools
+from kabale_agents.moves.lookahead import Outlook
 from kabale_agents.puzzle.nodes import ONTO_COLUMN
 from kabale_env.engine.cards import (
     ACES,
@@ -251,3 +252,25 @@ def describe_own(
     _describe_relatives(features, only(move % ONTO_COLUMN), puzzle, after, outlook)
     if target != TO_FOUNDATION and rank_of(card) != KING:
         _describe_target(features, state, parent_of(card, target))
+
+
+# The heuristic plays the move with the highest sum of these weighted features.
+HEURISTIC = {
+    "turns_up": 3.0,
+    "hidden_under": 1.0,
+    "safe_to_foundation": 2.0,
+    "stock_to_foundation": 0.5,
+    "unsafe_lead": -1.0,
+    "from_stock": -1.0,
+    "takes_back": -4.0,
+    "splits_run": -1.0,
+    "turns_hand": -2.0,
+    "heads_freed_soon": 4.0,
+    "most_turn_ups": 2.0,
+    "stranded": -2.0,
+    "playable_behind": -1.0,
+    "chance_unseen_fits_later": 2.0,
+    "is_lost": -5.0,
+}
+
+MOVE_TOOLS = MoveTools(features=KlondikeFeatures, heuristic=HEURISTIC)

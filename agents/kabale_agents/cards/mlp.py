@@ -5,7 +5,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from kabale_agents.networks.moves import layers_of, load_layers, orthogonal_layer
+from kabale_agents.core.torch_layers import layers_of, load_layers, orthogonal_layer
 from kabale_agents.weights import Weights, arrays_of
 from kabale_env.games.game import Game
 from kabale_env.jit import Array

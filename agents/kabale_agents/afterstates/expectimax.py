@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kabale_agents.td.afterstates import Line, Workspace, rank
-from kabale_agents.td.agent import MOST_LINES
+from kabale_agents.afterstates.lines import Line, Workspace, rank
+from kabale_agents.afterstates.td import MOST_LINES
 from kabale_env.engine.cards import ALL_CARDS, CARDS, NO_CARD, holds, only
 from kabale_env.engine.state import State, play
 from kabale_env.jit import Array, compiled, kernel, records

@@ -10,8 +10,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from kabale_agents.features.afterstate import Description, describe, numbered
-from kabale_agents.features.prospects import Prospects, look
+from kabale_agents.afterstates.features import Description, describe, numbered
+from kabale_agents.afterstates.games import value_tools_of
+from kabale_agents.afterstates.prospects import Prospects, look
+from kabale_agents.core.dense import Network, forward
 from kabale_agents.games import toolkit_of
 from kabale_agents.puzzle.lines import play_line
 from kabale_agents.puzzle.nodes import (
@@ -30,7 +32,6 @@ from kabale_agents.puzzle.nodes import (
 )
 from kabale_agents.puzzle.stock import turn_packet
 from kabale_agents.puzzle.visited import Table, forget_all, new_table, remember
-from kabale_agents.scorer.network import Network, forward
 from kabale_agents.solver.dives import EXHAUSTED, SOLVED, UNDECIDED, Progress, begin, explore
 from kabale_env.engine.cards import ALL_CARDS, CARDS, CardSet, holds, only
 from kabale_env.engine.state import State
@@ -96,15 +97,16 @@ class Workspace(NamedTuple):
 
 def new_workspace(game: Game, network: Network, lookahead: int, measure: int) -> Workspace:
     toolkit = toolkit_of(game)
-    slots = 1 << (toolkit.positions_to_list + 3 * MOST_AFTERSTATES * lookahead).bit_length()
+    tools = value_tools_of(game)
+    slots = 1 << (tools.positions_to_list + 3 * MOST_AFTERSTATES * lookahead).bit_length()
     keys, passes = new_table(max(2 * slots, 4 * _MOST_POSITIONS))
     descriptions = records(Description, MOST_AFTERSTATES + 1)
     return Workspace(
         measure=measure,
-        usual_positions=toolkit.positions_to_list,
+        usual_positions=tools.positions_to_list,
         network=network.for_another_thread(),
         ones=np.ones(descriptions["numbers"].shape[1], np.float32),
-        features=numbered(toolkit.value_features),
+        features=numbered(tools.features),
         puzzles=records(toolkit.puzzle),
         nodes=records(toolkit.node, _MOST_POSITIONS + 1),
         seen=(keys, passes),

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from kabale_agents.afterstates.expectimax import unseen_cards
+from kabale_agents.afterstates.search import DEFAULT_BUDGET, SearchAgent
+from kabale_agents.afterstates.td import in_measure
 from kabale_agents.core.decisions import look_is_needed
 from kabale_agents.core.direct import shown_options
-from kabale_agents.search.agent import DEFAULT_BUDGET, SearchAgent
-from kabale_agents.search.expectimax import unseen_cards
-from kabale_agents.td.agent import in_measure
 from kabale_env.engine.cards import CARDS, NO_CARD
 from kabale_env.jit import Array
 from kabale_env.position import Position

@@ -9,11 +9,11 @@ import numpy as np
 
 from kabale_agents.core.agent import as_numbers
 from kabale_agents.core.choosing import CHANCE, ChoosingAgent, Decision, chances_of
+from kabale_agents.core.dense import Network, new_network, run_network
 from kabale_agents.core.direct import IDLE_LIMIT
 from kabale_agents.core.traits import FEATURES, LOOKAHEAD, RAW_CARDS, Code, Traits
-from kabale_agents.games import toolkit_of
-from kabale_agents.scorer.describing import FeatureMaker
-from kabale_agents.scorer.network import Network, new_network, run_network
+from kabale_agents.moves.describing import FeatureMaker
+from kabale_agents.moves.games import move_tools_of
 from kabale_agents.weights import Weights
 from kabale_env.games.game import Game
 from kabale_env.jit import Array, records
@@ -24,12 +24,12 @@ ON_FEATURES: dict[str, Any] = {"patience": 2 * IDLE_LIMIT, "rewinds": False}  # 
 
 def heuristic_network(game: Game, changes: Mapping[str, Any]) -> Network:
     """The heuristic's weights as a move scorer of one layer, whose value is always 0."""
-    toolkit = toolkit_of(game)
-    columns = records(toolkit.features, 2)
+    tools = move_tools_of(game)
+    columns = records(tools.features, 2)
     names = columns.dtype.names or ()
-    for name, weight in {**toolkit.heuristic, **changes}.items():
+    for name, weight in {**tools.heuristic, **changes}.items():
         if name not in names:
-            close = difflib.get_close_matches(name, names) or toolkit.heuristic
+            close = difflib.get_close_matches(name, names) or tools.heuristic
             raise ValueError(f"the heuristic has no weight {name!r}: try {', '.join(close)}")
         if not isinstance(weight, int | float) or not math.fabs(weight) < 1e30:
             raise ValueError(f"the weight {name} must be a number, not {weight!r}")

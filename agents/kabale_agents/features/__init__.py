@@ -1,1 +1,0 @@
-"""Hand-made move features, which the heuristic and `ppo` score."""

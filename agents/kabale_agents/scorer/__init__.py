@@ -1,1 +1,0 @@
-"""The agents that score each move's features: the heuristic, and trained networks."""
