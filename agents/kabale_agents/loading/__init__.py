@@ -3,7 +3,7 @@
 import functools
 import inspect
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self, cast
@@ -11,7 +11,7 @@ from typing import Any, Literal, Self, cast
 from kabale_agents.core.agent import Agent, BatchAgent
 from kabale_agents.core.direct import DirectMoves
 from kabale_agents.core.own import OwnAgent
-from kabale_agents.core.traits import PRUNING
+from kabale_agents.core.traits import PRUNING, Traits
 from kabale_agents.loading.built_in import BUILT_IN
 from kabale_agents.loading.names import split_name
 from kabale_agents.loading.trained import Given, own_run_agent, run_agent
@@ -20,6 +20,7 @@ from kabale_agents.weights import OWN, Weights
 from kabale_agents.weights.runs import load_run
 from kabale_env.games import find_game
 from kabale_env.options import Options, with_task
+from kabale_env.run_record import RunRecord
 from kabale_env.support.failures import users_code
 from kabale_env.support.files import user_path
 from kabale_env.tasks import find_task
@@ -116,6 +117,18 @@ class AgentSource:
             return str((self.folder / user_path(self.name.removeprefix(_SB3))).parent)
         name = {"import": self.name, "own weights": self.keys.get("policy")}.get(self.kind)
         return name.rpartition(":")[0] if isinstance(name, str) else ""
+
+    def run_record(self, traits: Traits, deals: Iterable[Iterable[int]]) -> RunRecord | None:
+        """The record of the agent's training, for its result on these deals.
+
+        `traits` are those of the agent that `make` gave, and each deal is 52 card numbers.
+        """
+        if "training" not in traits.about:
+            return None
+        record = RunRecord.checked(traits.about["training"])
+        if self.weights:
+            record.scored_deals_seen = self.weights.count_trained_on(deals)
+        return record
 
     def make(self, options: Mapping[str, Any]) -> BatchAgent:
         """Under a task it gets the task's help, unless it is a run, which plays as it learnt."""

@@ -1,7 +1,6 @@
 """Trained weights: a user's, and those in the package."""
 
 import hashlib
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count, takewhile
@@ -19,7 +18,10 @@ from kabale_agents.weights.archive import load_arrays, save_arrays
 from kabale_env.games import find_game
 from kabale_env.games.game import Game
 from kabale_env.jit import Array
-from kabale_env.options import Options, learnt_rules
+from kabale_env.options import Options
+from kabale_env.run_record import RunRecord
+from kabale_env.run_record.folder import ABOUT, read_stored_run
+from kabale_env.run_record.migration import record_in_weights
 from kabale_env.support.checks import whole_number
 from kabale_env.support.files import digest_of
 
@@ -70,17 +72,18 @@ class Weights:
         """
         return 0 if self.deals is None else int(np.isin(fingerprints(deals), self.deals).sum())
 
+    @property
+    def run(self) -> RunRecord:
+        """The record of the run that trained them."""
+        run = RunRecord.checked(record_in_weights(self.about | {"env": self.env}))
+        if not (self.folder and (self.folder / ABOUT).exists()):
+            return run
+        whole = read_stored_run(self.folder).record
+        latest = {name: getattr(whole, name) for name in ("settings", "steps", "finished", "curve")}
+        return run.model_copy(update=latest)
+
     def training(self) -> dict[str, Any]:
-        """For a result. The best weights may come early in a run, whose whole length counts."""
-        about, step = self.about, self.about.get("steps") or 0
-        planned = re.search(r" --steps (\d+)", about.get("command", ""))
-        inherited = about.get("init_steps", 0)
-        return {
-            **{name: about.get(name) for name in ("seed", "command", "init")},
-            "steps": max(step, int(planned[1]) if planned else 0) + inherited,
-            "scored_step": step + inherited,
-            "rules": learnt_rules(self.env, about["options"]) if "options" in about else None,
-        }
+        return self.run.model_dump()
 
     def traits(self) -> dict[str, Any]:
         """Of an agent that plays them. `uses` is the help that they inherited."""
