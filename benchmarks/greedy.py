@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kabale_agents.core.choosing import Decision
+from kabale_agents.core.choosing import MoveScores
 from kabale_agents.core.direct import DirectMoves
 from kabale_agents.core.playing import play_batch
 from kabale_agents.games.klondike.greedy import KlondikeGreedy
@@ -17,9 +17,9 @@ _random = np.random.default_rng(0)
 
 
 class RandomTies(KlondikeGreedy):
-    def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
+    def _decide(self, observations: Array, masks: Array, games: Array) -> MoveScores:
         scores = super()._decide(observations, masks, games).scores
-        return Decision(scores + _random.random(scores.shape) / 4)
+        return MoveScores(scores + _random.random(scores.shape) / 4)
 
 
 def main() -> None:

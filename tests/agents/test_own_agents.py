@@ -191,6 +191,24 @@ def test_reset_explain_and_traits_count_whatever_the_shape(shape, direct):
         assert [note.value for note in game.notes if note][:2] == [1, 2]
 
 
+@pytest.mark.parametrize(
+    ("declared", "words"),
+    [
+        ("imitation", ("imitation",)),
+        (["Imitation", "MCTS", "imitation"], ("imitation", "mcts")),
+        ({"Search", "imitation", "Chance"}, ("chance", "imitation", "search")),
+        (("Raw cards ",), ("raw cards",)),
+        ("", ()),
+    ],
+)
+def test_uses_is_one_string_or_several_in_any_case(declared, words):
+    def play(observation, mask):
+        return mask.argmax()
+
+    play.uses = declared
+    assert load_agent(play, "kabale").uses == words
+
+
 def test_an_object_with_act_is_handed_back_as_it_is():
     class Mine:
         def act(self, observation, mask):

@@ -14,27 +14,32 @@ CHANCE = "chance"
 DECIMALS = 7  # of the numbers in a note
 
 
-class Decision(NamedTuple):
+class MoveScores(NamedTuple):
     scores: Array  # (games, actions); -inf for a move that is not considered
-    values: Array | None = None
+    values: Array | None = None  # (games,)
 
     def notes(self, kind: str) -> list[Note]:
-        scores, values = self
-        scored = scores > -np.inf
-        pairs = zip(scored.nonzero()[1].tolist(), _short(scores[scored]), strict=True)
-        listed = [None] * len(scores) if values is None else _short(values)
+        """One for each game. The scores of all games are converted at once, which is quicker."""
+        is_scored = self.scores > -np.inf
+        actions = is_scored.nonzero()[1].tolist()
+        scored_actions = zip(actions, _rounded(self.scores[is_scored]), strict=True)
+        counts = is_scored.sum(axis=1).tolist()
+        values = [None] * len(counts) if self.values is None else _rounded(self.values)
         return [
-            Note(dict(islice(pairs, count)), value, kind)
-            for count, value in zip(scored.sum(axis=1).tolist(), listed, strict=True)
+            Note(scores=dict(islice(scored_actions, count)), value=value, kind=kind)
+            for count, value in zip(counts, values, strict=True)
         ]
+
+
+Decision = MoveScores
 
 
 class ChoosingAgent(BatchAgent):
     kind_of_score = "score"  # the replay page says what each kind means
-    _last = Decision(np.empty((0, 0)))
+    _last = MoveScores(np.empty((0, 0)))
 
     @abstractmethod
-    def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
+    def _decide(self, observations: Array, masks: Array, games: Array) -> MoveScores:
         """Score the moves of checked observation records and int8 masks."""
 
     def _choose(self, observations: Array, masks: Array, games: Array) -> Array:
@@ -46,12 +51,12 @@ class ChoosingAgent(BatchAgent):
         return [*self._last.notes(self.kind_of_score)]
 
 
-def _short(numbers: Array) -> list[float]:
+def _rounded(numbers: Array) -> list[float]:
     return list(numbers.astype(float).round(DECIMALS).tolist())
 
 
 def chances_of(logits: Array, masks: Array) -> Array:
-    """0 for a masked action."""
+    """The softmax over the legal actions, with 0 for a masked one."""
     logits = np.where(masks, logits, -np.inf)
     chances: Array = np.exp(logits - logits.max(axis=1, keepdims=True))
     chances /= chances.sum(axis=1, keepdims=True)

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,16 @@ def attribute_of(own: Any, name: str) -> Any:
 
 
 def uses_of(own: Any) -> tuple[str, ...]:
-    uses = attribute_of(own, "uses")
-    return tuple(map(str, uses)) if isinstance(uses, tuple | list) else ()
+    """The words of its attribute `uses` in lower case. That is one string, or several."""
+    declared = attribute_of(own, "uses")
+    if isinstance(declared, str):
+        declared = [declared]
+    if not isinstance(declared, Collection):
+        return ()
+    words = [str(word).strip().lower() for word in declared]
+    if isinstance(declared, Set):
+        words.sort()  # a set's order differs from process to process
+    return tuple(dict.fromkeys(word for word in words if word))
 
 
 class OwnAgent(BatchAgent):
