@@ -1,5 +1,6 @@
 import json
 import random
+import signal
 import subprocess
 import sys
 import time
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 from kabale_agents.core.playing import play_batch, play_game
@@ -19,6 +21,9 @@ GAMES = list(games.GAMES)
 VARIANTS = [*((game, 3) for game in GAMES), ("klondike", 1)]  # those that weights are shipped for
 COMMAND = [sys.executable, "-m", "kabale_training"]
 LONGEST_WAIT = 300  # seconds, for any process or condition
+IS_WINDOWS = sys.platform == "win32"
+KILL = signal.SIGTERM if IS_WINDOWS else signal.SIGKILL  # either ends a process with no clean-up
+KILLED = 1 if IS_WINDOWS else -signal.SIGKILL  # the exit status after `send_signal(KILL)`
 
 
 def env_id(game):
@@ -75,6 +80,17 @@ class Process(subprocess.Popen):
 
     def wait(self, timeout=None):
         return super().wait(timeout or LONGEST_WAIT)
+
+
+def stop_signals(*names):
+    """Parameters for `process.send_signal`. Windows can only end a child, as SIGKILL does."""
+    lacking = pytest.mark.skipif(IS_WINDOWS, reason="Windows sends a child no such signal")
+    return [
+        pytest.param(KILL, id=name)
+        if name == "SIGKILL"
+        else pytest.param(getattr(signal, name), id=name, marks=lacking)
+        for name in names
+    ]
 
 
 def start(line, **arguments):

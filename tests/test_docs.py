@@ -6,8 +6,6 @@ import runpy
 import shlex
 from pathlib import Path
 
-import nbclient
-import nbformat
 import pytest
 
 from helpers import GAMES
@@ -111,6 +109,8 @@ def test_the_citation_names_this_version():
 
 @pytest.mark.slow
 def test_the_notebook_runs_and_shows_pictures_tables_and_the_player(folder):
+    nbclient = pytest.importorskip("nbclient")
+    nbformat = pytest.importorskip("nbformat")
     notebook = nbformat.read(ROOT / "docs/examples/tour.ipynb", 4)
     nbclient.execute(notebook, timeout=900)
     shown = [
