@@ -37,51 +37,66 @@ def compare(
     It is `kabale compare`, and the keywords are its flags. `files` are results, episodes, or the
     folders of training runs.
     """
-    paths = [*map(user_path, [files] if isinstance(files, str | os.PathLike) else files)]
-    outputs, picture = Outputs.checked(json, report, table), user_path(curves) if curves else None
+    if isinstance(files, str | os.PathLike):
+        files = [files]
+    paths = [user_path(file) for file in files]
+    outputs = Outputs.checked(json, report, table)
+    picture = user_path(curves) if curves else None
     if not paths:
         raise ValueError("give at least one file of results or episodes, or a run's folder")
     if picture and picture.suffix.lower() != ".png":
         raise ValueError(f"--curves must end in .png, not {picture.name!r}")
+
     with files_opened() as opened:
         scores = joined(paths)
     check_outputs([*outputs, picture], *opened)
-    for output in filter(None, (*outputs, picture)):
-        # In `compare --json *.json` the shell makes the first results file the output.
-        content = output.read_bytes() if output.is_file() else b""
-        if content and not (_MARK.search(content) or TABLE_START.match(content)):
-            raise ValueError(
-                f"{output} is no earlier comparison: delete it, or name another output"
-            )
-
-    own = [label for label, entry in scores.entries.items() if not entry.shipped]
-    for label, wanted in (group or {}).items():
-        members = fnmatch.filter(own, wanted) if isinstance(wanted, str) else list(wanted)
-        if unknown := set(members) - {*scores.entries, *scores.groups}:
-            raise ValueError(
-                f"the group {label} names {unknown.pop()}, who is in none of the files"
-            )
-        scores.groups[label] = checked_group(label, members, scores.groups)
+    for output in (*outputs, picture):
+        if output and output.is_file():
+            _check_is_a_comparison(output)
+    _add_groups(scores, group or {})
     if baselines:
         add_scores(scores, baselines_for(scores.setting), "shipped")
     scores.choose_baseline(baseline)
+
     if picture:
         _draw(picture, scores)
-    outputs.write(results := Results(scores, None, **_MADE_BY))
+    results = Results(scores, None, **_MADE_BY)
+    outputs.write(results)
     tell_troubles(scores)
     return results
+
+
+def _check_is_a_comparison(output: Path) -> None:
+    """In `compare --json *.json` the shell makes the first results file the output."""
+    content = output.read_bytes()
+    if content and not (_MARK.search(content) or TABLE_START.match(content)):
+        raise ValueError(f"{output} is no earlier comparison: delete it, or name another output")
+
+
+def _add_groups(scores: Scores, groups: Mapping[str, str | Sequence[str]]) -> None:
+    own = [label for label, entry in scores.entries.items() if not entry.shipped]
+    for label, wanted in groups.items():
+        members = fnmatch.filter(own, wanted) if isinstance(wanted, str) else list(wanted)
+        for member in members:
+            if member not in scores.entries and member not in scores.groups:
+                raise ValueError(f"the group {label} names {member}, who is in none of the files")
+        scores.groups[label] = checked_group(label, members, scores.groups)
 
 
 def _draw(picture: Path, scores: Scores) -> None:
     from kabale_training.reports.curves import draw_curves
 
     rows = leading_rows(scores)
-    methods = {row.label: [run.training for run in row.runs] for row in rows}
+    methods = {row.label: [run.training for run in row.runs if run.training] for row in rows}
     for label, unscored in scores.unscored.items():
-        methods[label] = [*methods.get(label, ()), *unscored]
-    curves = {label: [t.curve for t in runs if t and t.curve] for label, runs in methods.items()}
-    if not any(curves.values()):
+        methods.setdefault(label, []).extend(unscored)
+    curves = {}
+    for label, runs in methods.items():
+        if measured := [run.curve for run in runs if run.curve]:
+            curves[label] = measured
+    if not curves:
         raise ValueError("--curves: no result has a learning curve; training runs have one")
-    if missing := [row.label for row in rows if not (curves[row.label] or row.shipped)]:
+    missing = [row.label for row in rows if row.label not in curves and not row.shipped]
+    if missing:
         notice(f"no learning curve for {', '.join(missing)}")
-    draw_curves(picture, scores.setting, {k: v for k, v in curves.items() if v}, dumps(_MADE_BY))
+    draw_curves(picture, scores.setting, curves, dumps(_MADE_BY))

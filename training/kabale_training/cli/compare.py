@@ -21,4 +21,5 @@ def compare(
     curves: Annotated[Path | None, Option(help="Draw the learning curves in this .png.")] = None,
 ) -> None:
     """Set saved results side by side, without playing again."""
-    show(comparing.compare(**flags.as_keywords(locals()))._parts())
+    results = comparing.compare(**flags.as_keywords(locals()))
+    show(results._parts())

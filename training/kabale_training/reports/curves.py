@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kabale_env.jit import Array
 from kabale_env.support.extras import needs_extra
 from kabale_env.support.files import replacing
 from kabale_env.support.notices import printable
@@ -14,6 +15,8 @@ with needs_extra("train"):
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter
 
+_SHORT_LABEL = 24  # characters, of which three labels fit side by side
+
 
 def draw_curves(
     path: Path, setting: Setting, methods: Mapping[str, Sequence[list[Point]]], comment: str = ""
@@ -21,30 +24,40 @@ def draw_curves(
     """A method's line is the mean of its runs, and its band their range."""
     measure = "mean_return" if setting.is_for_money else "win_rate"
     figure = Figure(figsize=(7, 4.4), dpi=110, layout="constrained")
-    axes, lines = figure.subplots(), {}
+    axes = figure.subplots()
+    lines = []
+    labels = []
     for label, curves in methods.items():
-        end = min(curve[-1].steps for curve in curves)
-        steps = np.unique(
-            [point.steps for curve in curves for point in curve if point.steps <= end]
-        )
-        points = (np.array([(p.steps, getattr(p, measure)) for p in c], float) for c in curves)
-        values = np.array([np.interp(steps, *curve.T) for curve in points])
+        steps, values = on_shared_steps(curves, measure)
         [line] = axes.plot(steps / 1e6, values.mean(axis=0), marker=".")
-        band = values.min(axis=0), values.max(axis=0)
-        axes.fill_between(steps / 1e6, *band, color=line.get_color(), alpha=0.2, lw=0)
-        lines[line] = printable(label) + f", {len(curves)} runs" * (len(curves) > 1)
+        low, high = values.min(axis=0), values.max(axis=0)
+        axes.fill_between(steps / 1e6, low, high, color=line.get_color(), alpha=0.2, lw=0)
+        lines.append(line)
+        labels.append(printable(f"{label}, {len(curves)} runs" if len(curves) > 1 else label))
+
     axes.set_title(setting.rules_in_words, loc="left", fontsize="medium")
-    axes.set(xlabel="million steps", ylabel="money a game, on validation deals")
-    if measure == "win_rate":
+    axes.set(xlabel="million steps")
+    if setting.is_for_money:
+        axes.set(ylabel="money a game, on validation deals")
+    else:
         axes.set(ylabel="validation deals won", ylim=(0, None))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.3)
-    columns = 3 if max(map(len, lines.values())) < 25 else 1
-    legend = figure.legend(
-        lines, lines.values(), loc="outside lower left", ncols=columns, frameon=False
-    )
+    columns = 3 if all(len(label) <= _SHORT_LABEL for label in labels) else 1
+    legend = figure.legend(lines, labels, loc="outside lower left", ncols=columns, frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)
     with replacing(path, "wb") as file:
         figure.savefig(file, format="png", metadata={"Comment": comment})
+
+
+def on_shared_steps(curves: Sequence[list[Point]], measure: str) -> tuple[Array, Array]:
+    """The steps at which any run was validated, and each run's `values[run, step]` there."""
+    last = min(curve[-1].steps for curve in curves)
+    steps = np.unique([point.steps for curve in curves for point in curve if point.steps <= last])
+    values = []
+    for curve in curves:
+        measured = np.array([getattr(point, measure) for point in curve], float)
+        values.append(np.interp(steps, [point.steps for point in curve], measured))
+    return steps, np.array(values)

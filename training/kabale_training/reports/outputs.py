@@ -11,13 +11,17 @@ from kabale_training.reports.report import write_report
 from kabale_training.reports.results import Results
 from kabale_training.reports.sheets import score_sheet, shown_rows
 from kabale_training.reports.tables import Sheet, as_latex, as_markdown
+from kabale_training.results.intervals import Estimate
 from kabale_training.results.model import Scores
-from kabale_training.results.ranking import faults_of
+from kabale_training.results.ranking import warnings_of
+from kabale_training.results.rows import Row
 
 _FAILURES_SHOWN = 5
-_CSV_COLUMNS = ["agent", "track", "games", "runs", "steps"]
-_CSV_COLUMNS += [
-    f"{of}{end}" for of in ("win_rate", "mean_return") for end in ("", "_low", "_high")
+_CSV_COLUMNS = [
+    *("agent", "track", "games", "runs", "steps"),
+    *("win_rate", "win_rate_low", "win_rate_high"),
+    *("mean_return", "mean_return_low", "mean_return_high"),
+    *("shipped", "unranked"),
 ]
 TABLE_START = re.compile(rb"agent,track,games|\| agent \| games|\\begin\{tabular\}\S+\nagent & ")
 
@@ -39,15 +43,22 @@ class Outputs(NamedTuple):
             write_json(self.json, results.as_dict())
         if self.report:
             write_report(self.report, results._scores, results._more_keys)
-        if self.table and self.table.suffix.lower() == ".csv":
-            _write_csv(self.table, results._scores)
-        elif self.table:
-            as_text = as_markdown if self.table.suffix.lower() == ".md" else as_latex
-            write_text(self.table, as_text(_for_a_paper(results._scores)) + "\n")
+        if self.table:
+            _write_table(self.table, results._scores)
+
+
+def _write_table(path: Path, scores: Scores) -> None:
+    suffix = path.suffix.lower()
+    if suffix == ".csv":
+        _write_csv(path, scores)
+    else:
+        as_text = as_markdown if suffix == ".md" else as_latex
+        write_text(path, as_text(_for_a_paper(scores)) + "\n")
 
 
 def _for_a_paper(scores: Scores) -> Sheet:
-    headings, lines, text = score_sheet(scores, rows := shown_rows(scores))
+    rows = shown_rows(scores)
+    headings, lines, text = score_sheet(scores, rows)
     lines = [(row.label, *line[1:]) for row, line in zip(rows, lines, strict=True)]
     if not any(row.unranked for row in rows):
         return Sheet(headings, lines, text)
@@ -57,23 +68,42 @@ def _for_a_paper(scores: Scores) -> Sheet:
 
 def _write_csv(path: Path, scores: Scores) -> None:
     with replacing(path) as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow([*_CSV_COLUMNS, "shipped", "unranked"])
-        for row in shown_rows(scores):
-            # A spreadsheet would take these signs for the start of a formula.
-            cells: list[object] = [re.sub(r"^(?=[-+=@])", "'", printable(row.label)), row.track]
-            cells += [row.games, len(row.runs), row.steps or ""]
-            for mean, interval in (row.win_rate, row.mean_return or ("", None)):
-                cells += [mean, *(interval or ("", ""))]
-            writer.writerow([*cells, row.shipped, "; ".join(row.unranked)])
+        writer = csv.DictWriter(file, _CSV_COLUMNS, lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(map(_csv_cells, shown_rows(scores)))
+
+
+def _csv_cells(row: Row) -> dict[str, object]:
+    return {
+        # A spreadsheet would take these signs for the start of a formula.
+        "agent": re.sub(r"^(?=[-+=@])", "'", printable(row.label)),
+        "track": row.track,
+        "games": row.games,
+        "runs": len(row.runs),
+        "steps": row.steps or "",
+        **_estimate_cells("win_rate", row.win_rate),
+        **_estimate_cells("mean_return", row.mean_return),
+        "shipped": row.shipped,
+        "unranked": "; ".join(row.unranked),
+    }
+
+
+def _estimate_cells(name: str, estimate: Estimate | None) -> dict[str, float]:
+    if estimate is None:
+        return {}
+    cells = {name: estimate.mean}
+    if estimate.interval:
+        cells[f"{name}_low"], cells[f"{name}_high"] = estimate.interval
+    return cells
 
 
 def tell_troubles(scores: Scores) -> None:
     for name, entry in scores.entries.items():
-        for number, failure in enumerate(entry.failures[:_FAILURES_SHOWN]):
-            notice_traceback("" if number else failure.get("traceback", ""))
+        if entry.failures:
+            notice_traceback(entry.failures[0].get("traceback", ""))
+        for failure in entry.failures[:_FAILURES_SHOWN]:
             notice("{}: game {game}, step {step}: {error}; deal {deal}".format(name, **failure))
         if entry.errors:
             notice(f"{name}: errors in {entry.errors:,} games, which count as lost")
-        for warning in dict.fromkeys([*entry.warnings, *faults_of(scores.setting, entry)]):
+        for warning in warnings_of(scores.setting, entry):
             notice(f"warning: {name}: {warning}")

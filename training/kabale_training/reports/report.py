@@ -8,7 +8,7 @@ from typing import Any
 from kabale_env.page import page_of
 from kabale_env.support.files import write_text
 from kabale_training.reports import sheets
-from kabale_training.results.model import Scores, Setting
+from kabale_training.results.model import Entry, Scores, Setting
 from kabale_training.results.rows import (
     Difference,
     Row,
@@ -19,70 +19,107 @@ from kabale_training.results.rows import (
 )
 
 _FEWEST_GAMES = 10  # on which a lead may be called clear
+_LONGEST_NAME = 200  # of an agent above a sample game
 
 
 def write_report(path: Path, scores: Scores, more_keys: Mapping[str, Any]) -> None:
-    rows, verdicts = sheets.shown_rows(scores), proven_verdicts(scores)
+    setting = scores.setting
+    rows = sheets.shown_rows(scores)
+    verdicts = proven_verdicts(scores)
+    # The runs of a shipped group are not listed one by one.
     runs = [run for row in rows for run in row.runs if len(row.runs) == 1 or not row.shipped]
-    tables = [sheets.score_sheet(scores, rows), sheets.play_sheet(runs)] if rows else []
-    tables += [sheets.validation_sheet(scores)] if scores.unscored else []
-
-    def bar(name: str, of: Row | Difference) -> dict[str, Any]:
-        return {"name": name, "wins": of.win_rate, "return": of.mean_return}
-
+    tables = []
+    if rows:
+        tables += [sheets.score_sheet(scores, rows), sheets.play_sheet(runs)]
+    if scores.unscored:
+        tables.append(sheets.validation_sheet(scores))
     report = {
         **more_keys,
-        "title": sheets.title_of(scores.setting),
-        "verdict": " ".join(_verdict(scores.setting, rows)),
+        "title": sheets.title_of(setting),
+        "verdict": " ".join(_verdict(setting, rows)),
         "remarks": list(sheets.remarks(scores, rows)),
         "tables": [table._asdict() for table in tables],
-        "money": scores.setting.is_for_money,
-        "returnName": sheets.return_name(scores.setting),
-        "rows": [
-            bar(row.label + "*" * row.shipped, row)
-            | {"shipped": row.shipped, "share": share_of_winnable(row, verdicts)}
-            for row in rows
-        ],
-        "pairs": [bar(f"{p.row.label} − {p.baseline.label}", p) for p in differences(scores, rows)],
+        "money": setting.is_for_money,
+        "returnName": sheets.return_name(setting),
+        "rows": [_row_bar(row, verdicts) for row in rows],
+        "pairs": [_difference_bar(pair) for pair in differences(scores, rows)],
         "runs": [{"agent": run.agent, "analysis": run.analysis or None} for run in runs],
     }
-    samples = (
-        game | {"row": number, "agent": run.agent[:200]}
-        for number, run in enumerate(runs)
-        for game in scores.samples.get(run.agent, ())
-    )
-    style, script = (
-        (files(__package__) / "assets" / name).read_text("utf-8")
-        for name in ("report.css", "report.js")
-    )
-    write_text(path, page_of(samples, {"report": report}, style, script))
+    assets = files(__package__) / "assets"
+    style = (assets / "report.css").read_text("utf-8")
+    script = (assets / "report.js").read_text("utf-8")
+    write_text(path, page_of(_samples(scores, runs), {"report": report}, style, script))
+
+
+def _row_bar(row: Row, verdicts: list[str]) -> dict[str, Any]:
+    return {
+        "name": sheets.name_of(row),
+        "wins": row.win_rate,
+        "return": row.mean_return,
+        "shipped": row.shipped,
+        "share": share_of_winnable(row, verdicts),
+    }
+
+
+def _difference_bar(pair: Difference) -> dict[str, Any]:
+    return {
+        "name": f"{pair.row.label} − {pair.baseline.label}",
+        "wins": pair.win_rate,
+        "return": pair.mean_return,
+    }
+
+
+def _samples(scores: Scores, runs: Sequence[Entry]) -> Iterator[dict[str, Any]]:
+    for number, run in enumerate(runs):
+        for game in scores.samples.get(run.agent, ()):
+            yield game | {"row": number, "agent": run.agent[:_LONGEST_NAME]}
 
 
 def _verdict(setting: Setting, rows: Sequence[Row]) -> Iterator[str]:
     """The user's best row, against its nearest rival. A row with faults of its own is neither."""
-    fair = [row for row in rows if all(set(row.unranked) <= set(o.unranked) for o in rows)]
-    fair.sort(key=lambda row: -sheets.measure_of(setting, row).mean)
-    if not (own := [row for row in fair if not row.shipped] or fair):
+    shared = sheets.shared_reasons(rows)
+    fair = [row for row in rows if set(row.unranked) <= set(shared)]
+    if not fair:
         return
-    best, is_money = own[0], setting.is_for_money and own[0].mean_return
-    mean, place = (
-        sheets.measure_of(setting, best).mean,
-        [row.label for row in fair].index(best.label),
-    )
-    score = f"{mean:+.2f} a game" if is_money else f"{mean:.1%} won"
-    score += f" over its {len(best.runs)} runs" * (len(best.runs) > 1)
+    fair.sort(key=lambda row: -sheets.measure_of(setting, row).mean)
+    place = next((place for place, row in enumerate(fair) if not row.shipped), 0)
+    best = fair[place]
+    score = _score_in_words(setting, best)
     if len(fair) == 1:
         yield f"{best.label} has {score}."
+    elif place == 0:
+        yield f"{best.label} is best, with {score}."
+        yield from _gap_in_words(setting, best, fair[1], "lead over")
+    else:
+        yield f"{best.label} is number {place + 1} of {len(fair)}, with {score}."
+        yield from _gap_in_words(setting, best, fair[place - 1], "gap to")
+
+
+def _is_in_money(setting: Setting, row: Row) -> bool:
+    return setting.is_for_money and row.mean_return is not None
+
+
+def _score_in_words(setting: Setting, row: Row) -> str:
+    mean = sheets.measure_of(setting, row).mean
+    score = f"{mean:+.2f} a game" if _is_in_money(setting, row) else f"{mean:.1%} won"
+    if len(row.runs) > 1:
+        score += f" over its {len(row.runs)} runs"
+    return score
+
+
+def _gap_in_words(setting: Setting, row: Row, rival: Row, relation: str) -> Iterator[str]:
+    """Nothing where the two have no paired interval."""
+    pair = difference(setting, row, rival)
+    if pair is None:
         return
-    rank = f"is number {place + 1} of {len(fair)}" if place else "is best"
-    yield f"{best.label} {rank}, with {score}."
-    rival = fair[place - 1 if place else 1]
-    if (pair := difference(setting, best, rival)) and (gap := sheets.measure_of(setting, pair))[1]:
-        low, high = gap.interval or (0, 0)
-        is_clear = (low > 0 or high < 0) and pair.games >= _FEWEST_GAMES
-        size = (
-            sheets.signed(gap) + " a game" if is_money else sheets.signed(gap, 100, 1) + " points"
-        )
-        clarity = "clear" if is_clear else "not clear, and could be luck"
-        relation = "gap to" if place else "lead over"
-        yield f"Its {relation} {rival.label} is {clarity}: {size} on the same deals."
+    gap = sheets.measure_of(setting, pair)
+    if gap.interval is None:
+        return
+    low, high = gap.interval
+    is_clear = (low > 0 or high < 0) and pair.games >= _FEWEST_GAMES
+    clarity = "clear" if is_clear else "not clear, and could be luck"
+    if _is_in_money(setting, row):
+        size = f"{sheets.signed(gap)} a game"
+    else:
+        size = f"{sheets.points(gap)} points"
+    yield f"Its {relation} {rival.label} is {clarity}: {size} on the same deals."

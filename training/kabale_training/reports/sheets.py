@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from kabale_env.episodes import GAVE_UP
 from kabale_training.reports.tables import Part, Sheet, sheet_of
 from kabale_training.results.intervals import Estimate
-from kabale_training.results.model import DEAL_VERDICTS, Entry, Scores, Setting
+from kabale_training.results.model import DEAL_VERDICTS, Entry, Scores, Setting, Training
 from kabale_training.results.ranking import MOST_STEPS
 from kabale_training.results.rows import (
     Difference,
@@ -17,6 +17,14 @@ from kabale_training.results.rows import (
 )
 
 _ALWAYS_TOLD = ("requests", "unusable_replies")  # of a language model's usage, even if they are 0
+_ENDINGS = (
+    "dead end",
+    "stalled",
+    "stopped by\nadapter",
+    "resigned",
+    "stopped or\nresigned",
+    "error",
+)
 
 
 def title_of(setting: Setting) -> str:
@@ -26,28 +34,44 @@ def title_of(setting: Setting) -> str:
 
 def parts_of(scores: Scores) -> Iterator[Part]:
     """Beside shipped results the differences join the first table, so that all fits one screen."""
-    rows, parts = shown_rows(scores), list[Sheet]()
-    pairs = list(differences(scores, rows))
+    rows = shown_rows(scores)
+    pairs = differences(scores, rows)
+    sheets = []
     if any(row.shipped for row in rows):
-        parts.append(score_sheet(scores, rows, pairs))
+        sheets.append(score_sheet(scores, rows, pairs))
     elif rows:
-        parts += [score_sheet(scores, rows), play_sheet(list(scores.entries.values()))]
-        parts += [_difference_sheet(scores.setting, pairs)] * bool(pairs)
-    parts += [validation_sheet(scores)] if scores.unscored else []
-    yield from (title_of(scores.setting), parts[0])
-    for sheet in parts[1:]:
-        yield from ("", sheet)
+        sheets.append(score_sheet(scores, rows))
+        sheets.append(play_sheet(list(scores.entries.values())))
+        if pairs:
+            sheets.append(_difference_sheet(scores.setting, pairs))
+    if scores.unscored:
+        sheets.append(validation_sheet(scores))
+
+    yield title_of(scores.setting)
+    yield sheets[0]
+    for sheet in sheets[1:]:
+        yield ""
+        yield sheet
     if lines := list(remarks(scores, rows)):
-        yield from ("", *lines)
+        yield ""
+        yield from lines
 
 
 def shown_rows(scores: Scores) -> list[Row]:
     """A row with more against it than the others comes after them. Shipped ones go by score."""
 
     def place(row: Row) -> tuple[bool, int, float]:
-        return row.shipped, len(row.unranked), -row.shipped * measure_of(scores.setting, row).mean
+        score = measure_of(scores.setting, row).mean if row.shipped else 0
+        return row.shipped, len(row.unranked), -score
 
     return sorted(leading_rows(scores), key=place)
+
+
+def shared_reasons(rows: Sequence[Row]) -> list[str]:
+    """The reasons for which every row is unranked."""
+    if not rows:
+        return []
+    return [reason for reason in rows[0].unranked if all(reason in row.unranked for row in rows)]
 
 
 def measure_of(setting: Setting, of: Row | Difference) -> Estimate:
@@ -55,76 +79,115 @@ def measure_of(setting: Setting, of: Row | Difference) -> Estimate:
     return of.mean_return if setting.is_for_money and of.mean_return else of.win_rate
 
 
+def name_of(row: Row) -> str:
+    return f"{row.label}*" if row.shipped else row.label
+
+
 def percent(rate: Estimate) -> str:
-    ends = " ({:.1f}–{:.1f})".format(*(100 * n for n in rate.interval)) if rate.interval else ""
-    return f"{rate.mean:.1%}{ends}"
+    if rate.interval is None:
+        return f"{rate.mean:.1%}"
+    low, high = rate.interval
+    return f"{rate.mean:.1%} ({100 * low:.1f}–{100 * high:.1f})"
 
 
-def signed(mean: Estimate | None, scale: float = 1, digits: int = 2) -> str:
-    if mean is None:
+def signed(estimate: Estimate | None, scale: float = 1, digits: int = 2) -> str:
+    if estimate is None:
         return ""
-    first, *ends = (f"{scale * n:+.{digits}f}" for n in (mean.mean, *(mean.interval or ())))
-    return first + (" ({} to {})".format(*ends) if ends else "")
+    mean = f"{scale * estimate.mean:+.{digits}f}"
+    if estimate.interval is None:
+        return mean
+    low, high = estimate.interval
+    return f"{mean} ({scale * low:+.{digits}f} to {scale * high:+.{digits}f})"
 
 
-def _with_margin(mean: Estimate, scale: float) -> str:
-    margin = max((abs(end - mean.mean) for end in mean.interval or ()), default=None)
-    return f"{scale * mean.mean:+.1f}" + ("" if margin is None else f" ±{scale * margin:.1f}")
+def points(gain: Estimate | None) -> str:
+    """A difference of win rates, in percentage points."""
+    return signed(gain, scale=100, digits=1)
+
+
+def millions(steps: int) -> str:
+    return f"{steps / 1e6:.1f}M" if steps else ""
+
+
+def _with_margin(estimate: Estimate, scale: float) -> str:
+    mean = f"{scale * estimate.mean:+.1f}"
+    if estimate.interval is None:
+        return mean
+    margin = max(abs(end - estimate.mean) for end in estimate.interval)
+    return f"{mean} ±{scale * margin:.1f}"
+
+
+def _milliseconds(seconds: float | None) -> str:
+    if not seconds:
+        return ""
+    digits = 2 if seconds < 0.1 else 0
+    return f"{1000 * seconds:,.{digits}f}"
 
 
 def return_name(setting: Setting) -> str:
     """Empty unless a reward was asked for."""
-    reward = setting.options.get("reward", "")
-    return "money a game" if setting.is_for_money else reward and f"mean {reward} return"
+    if setting.is_for_money:
+        return "money a game"
+    reward = setting.options.get("reward")
+    return f"mean {reward} return" if reward else ""
 
 
 def score_sheet(scores: Scores, rows: Sequence[Row], pairs: Sequence[Difference] = ()) -> Sheet:
     """With `pairs` it is brief, and has a column for each row that is set against others."""
-    setting, verdicts = scores.setting, proven_verdicts(scores)
-    columns = {"agent": [row.label + "*" * row.shipped for row in rows]}
+    setting = scores.setting
+    columns = {"agent": [name_of(row) for row in rows]}
     if not pairs or any(row.games != setting.games for row in rows):
         columns["games"] = [f"{row.games:,}" for row in rows]
     if setting.is_for_money:
         columns["money a game (95%)"] = [signed(row.mean_return) for row in rows]
     if not (pairs and setting.is_for_money):
         columns["won (95%)"] = [percent(row.win_rate) for row in rows]
-    for pair in pairs:
-        is_less = bool(scores.baseline)
-        heading = f"this less\n{pair.baseline.label}" if is_less else f"{pair.row.label}\nless this"
-        cells = columns.setdefault(heading, [""] * len(rows))
-        place = [row.label for row in rows].index((pair.row if is_less else pair.baseline).label)
-        cells[place] = _with_margin(measure_of(setting, pair), 1 if setting.is_for_money else 100)
-    if not pairs:
+    if pairs:
+        columns |= _lead_columns(scores, rows, pairs)
+    else:
         if name := return_name(setting):
             columns[f"{name} (95%)"] = [signed(row.mean_return) for row in rows]
-        shares = (share_of_winnable(row, verdicts) for row in rows)
+        verdicts = proven_verdicts(scores)
+        shares = [share_of_winnable(row, verdicts) for row in rows]
         columns["share of\nwinnable"] = [f"{share.mean:.1%}" if share else "" for share in shares]
-        columns["runs"] = [f"{len(row.runs)}" * (row.label in scores.groups) for row in rows]
-    columns["steps"] = [f"{row.steps / 1e6:.1f}M" * (row.steps > 0) for row in rows]
-    return sheet_of(columns | {"track": [row.track for row in rows]}, "track")
+        columns["runs"] = [str(len(row.runs)) if row.label in scores.groups else "" for row in rows]
+    columns["steps"] = [millions(row.steps) for row in rows]
+    columns["track"] = [row.track for row in rows]
+    return sheet_of(columns, "track")
+
+
+def _lead_columns(
+    scores: Scores, rows: Sequence[Row], pairs: Sequence[Difference]
+) -> dict[str, list[str]]:
+    """Each row's lead over the baseline; or else the lead of each of the user's rows over it."""
+    labels = [row.label for row in rows]
+    scale = 1 if scores.setting.is_for_money else 100
+    columns: dict[str, list[str]] = {}
+    for pair in pairs:
+        if scores.baseline:
+            heading = f"this less\n{pair.baseline.label}"
+            place = labels.index(pair.row.label)
+        else:
+            heading = f"{pair.row.label}\nless this"
+            place = labels.index(pair.baseline.label)
+        cells = columns.setdefault(heading, [""] * len(rows))
+        cells[place] = _with_margin(measure_of(scores.setting, pair), scale)
+    return columns
 
 
 def play_sheet(runs: Sequence[Entry]) -> Sheet:
-    totals = [run.totals for run in runs]
     columns = {
         "agent": [run.agent for run in runs],
-        "mean on\nfoundations": [f"{total.mean_foundation:.1f}" for total in totals],
-        "mean\nface down": [f"{total.mean_face_down:.1f}" for total in totals],
-        "won": [f"{total.won:,}" for total in totals],
+        "mean on\nfoundations": [f"{run.totals.mean_foundation:.1f}" for run in runs],
+        "mean\nface down": [f"{run.totals.mean_face_down:.1f}" for run in runs],
+        "won": [f"{run.totals.won:,}" for run in runs],
     }
     endings = [_endings(run) for run in runs]
-    for end in (
-        "dead end",
-        "stalled",
-        "stopped by\nadapter",
-        "resigned",
-        "stopped or\nresigned",
-        "error",
-    ):
+    for end in _ENDINGS:
         columns[end] = [f"{counts[end]:,}" if counts.get(end) else "" for counts in endings]
-    times = (run.seconds_per_game for run in runs)
-    columns["ms a\ngame"] = [f"{1000 * t:,.{2 * (t < 0.1)}f}" if t else "" for t in times]
-    return sheet_of(columns | {"uses": [", ".join(run.uses) for run in runs]}, "uses")
+    columns["ms a\ngame"] = [_milliseconds(run.seconds_per_game) for run in runs]
+    columns["uses"] = [", ".join(run.uses) for run in runs]
+    return sheet_of(columns, "uses")
 
 
 def _endings(run: Entry) -> dict[str, int]:
@@ -139,41 +202,55 @@ def _difference_sheet(setting: Setting, pairs: Sequence[Difference]) -> Sheet:
     columns = {"paired difference": [f"{p.row.label} − {p.baseline.label}" for p in pairs]}
     if name := return_name(setting):
         columns[f"{name} (95%)"] = [signed(pair.mean_return) for pair in pairs]
-    columns["win rate, in points (95%)"] = [signed(pair.win_rate, 100, 1) for pair in pairs]
+    columns["win rate, in points (95%)"] = [points(pair.win_rate) for pair in pairs]
     return sheet_of(columns)
 
 
 def validation_sheet(scores: Scores) -> Sheet:
-    name, form = ("mean_return", "+.2f") if scores.setting.is_for_money else ("win_rate", ".1%")
-    lines = [
-        [
-            label,
-            f"{run.steps or 0:,}" + ", unfinished" * (not run.finished),
-            format(max((getattr(point, name) or 0 for point in run.curve), default=0), form),
-        ]
-        for label, runs in scores.unscored.items()
-        for run in runs
-    ]
+    lines = []
+    for label, runs in scores.unscored.items():
+        for run in runs:
+            steps = f"{run.steps or 0:,}"
+            if not run.finished:
+                steps += ", unfinished"
+            lines.append([label, steps, _best_validation(scores.setting, run)])
     return Sheet(["run without a score", "steps", "best validation"], lines)
+
+
+def _best_validation(setting: Setting, run: Training) -> str:
+    if setting.is_for_money:
+        money = max((point.mean_return or 0 for point in run.curve), default=0)
+        return f"{money:+.2f}"
+    win_rate = max((point.win_rate for point in run.curve), default=0)
+    return f"{win_rate:.1%}"
 
 
 def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
     """What the tables have no column for."""
-    for reason in dict.fromkeys(reason for row in rows for reason in row.unranked):
-        labels = [row.label for row in rows if reason in row.unranked]
-        who = "every row" if len(labels) == len(rows) > 1 else ", ".join(labels)
-        yield f"Unranked, {who}: {reason}."
-    for row in rows:
-        for run in () if row.shipped else row.runs:
-            said = [*(w for w in run.warnings if w not in row.unranked), *_asides(scores, run)]
-            yield from [f"{run.agent}: {'; '.join(said)}."] * bool(said)
-    if any(len(row.runs) > 1 and row.win_rate.interval and not row.shipped for row in rows):
+    yield from why_unranked(rows)
+    own_rows = [row for row in rows if not row.shipped]
+    for row in own_rows:
+        for run in row.runs:
+            said = [warning for warning in run.warnings if warning not in row.unranked]
+            said += _asides(scores, run)
+            if said:
+                yield f"{run.agent}: {'; '.join(said)}."
+    if any(len(row.runs) > 1 and row.win_rate.interval for row in own_rows):
         yield "A group's intervals are over seeds and deals."
     if any(row.shipped for row in rows):
         yield "* marks a shipped result."
     elif verdicts := proven_verdicts(scores):
-        counts = (f"{verdicts.count(verdict):,} {verdict}" for verdict in DEAL_VERDICTS)
+        counts = [f"{verdicts.count(verdict):,} {verdict}" for verdict in DEAL_VERDICTS]
         yield f"With every card known: {', '.join(counts)}"
+
+
+def why_unranked(rows: Sequence[Row]) -> Iterator[str]:
+    """Each reason once, with the rows that it holds for."""
+    for reason in dict.fromkeys(reason for row in rows for reason in row.unranked):
+        labels = [row.label for row in rows if reason in row.unranked]
+        is_of_all = len(rows) > 1 and len(labels) == len(rows)
+        who = "every row" if is_of_all else ", ".join(labels)
+        yield f"Unranked, {who}: {reason}."
 
 
 def _asides(scores: Scores, run: Entry) -> Iterator[str]:
@@ -186,8 +263,12 @@ def _asides(scores: Scores, run: Entry) -> Iterator[str]:
             yield f"it started from {training.init}, whose steps count too"
         if not training.steps_counted:
             yield "its steps were declared, not counted"
-        if scores.setting.task and (training.steps or 0) > MOST_STEPS:
+        if scores.setting.task and run.training_steps > MOST_STEPS:
             yield f"trained for {training.steps:,} steps, beyond the task's budget"
-    usage = {name: n for name, n in run.usage.items() if n or name in _ALWAYS_TOLD}
+    usage = [
+        f"{count:,} {name.replace('_', ' ')}"
+        for name, count in run.usage.items()
+        if count or name in _ALWAYS_TOLD
+    ]
     if usage:
-        yield ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in usage.items())
+        yield ", ".join(usage)

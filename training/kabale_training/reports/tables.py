@@ -31,44 +31,62 @@ _IN_LATEX |= {sign: f"{{{sign}}}" for sign in "[*"}  # these could join the line
 def sheet_of(columns: Mapping[str, Sequence[str]], *with_text: str) -> Sheet:
     """A column without any content is left out. The first one holds text."""
     kept = {heading: cells for heading, cells in columns.items() if any(cells)}
-    text = tuple(n for n, heading in enumerate(kept) if n == 0 or heading in with_text)
-    return Sheet(list(kept), list(zip(*kept.values(), strict=True)), text)
+    lines = list(zip(*kept.values(), strict=True))
+    text_columns = [n for n, heading in enumerate(kept) if n == 0 or heading in with_text]
+    return Sheet(list(kept), lines, tuple(text_columns))
 
 
 def as_markdown(sheet: Sheet) -> str:
-    def escaped(cell: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&$~@:]", lambda sign: f"&#{ord(sign[0])};", printable(cell))
+    columns = range(len(sheet.headings))
+    sides = ["---" if column in sheet.text_columns else "---:" for column in columns]
+    lines = [[_in_markdown(heading) for heading in sheet.headings], sides]
+    lines += [[_in_markdown(cell) for cell in line] for line in sheet.lines]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
-    sides = ["---" + ":" * (n not in sheet.text_columns) for n in range(len(sheet.headings))]
-    head, *body = ([*map(escaped, line)] for line in (sheet.headings, *sheet.lines))
-    return "\n".join(f"| {' | '.join(line)} |" for line in (head, sides, *body))
+
+def _in_markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&$~@:]", lambda sign: f"&#{ord(sign[0])};", printable(text))
 
 
 def as_latex(sheet: Sheet) -> str:
-    sides = "".join("l" if n in sheet.text_columns else "r" for n in range(len(sheet.headings)))
-    head, *body = (
-        " & ".join(printable(cell).translate(str.maketrans(_IN_LATEX)) for cell in line) + r" \\"
-        for line in (sheet.headings, *sheet.lines)
-    )
-    return "\n".join([rf"\begin{{tabular}}{{{sides}}}", head, r"\hline", *body, r"\end{tabular}"])
+    columns = range(len(sheet.headings))
+    sides = "".join("l" if column in sheet.text_columns else "r" for column in columns)
+    lines = [rf"\begin{{tabular}}{{{sides}}}", _latex_line(sheet.headings), r"\hline"]
+    lines += [_latex_line(line) for line in sheet.lines]
+    lines.append(r"\end{tabular}")
+    return "\n".join(lines)
+
+
+def _latex_line(cells: Sequence[str]) -> str:
+    return " & ".join(map(_in_latex, cells)) + r" \\"
+
+
+def _in_latex(text: str) -> str:
+    return printable(text).translate(str.maketrans(_IN_LATEX))
 
 
 def as_text(parts: Iterable[Part], width: int = WIDE) -> str:
-    console = Console(file=io.StringIO(), width=width, force_jupyter=False, color_system=None)
+    output = io.StringIO()
+    console = Console(file=output, width=width, force_jupyter=False, color_system=None)
     for part in parts:
         if isinstance(part, str):
-            console.print(Text("\n".join(map(printable, part.split("\n")))), soft_wrap=True)
-            continue
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
-        for column, heading in enumerate(part.headings):
-            if column in part.text_columns:
-                table.add_column(Text(heading), overflow="fold")
-            else:
-                table.add_column(Text(heading), justify="right", no_wrap=True)
-        for line in part.lines:
-            table.add_row(*(Text(printable(cell)) for cell in line))
-        console.print(table)
-    return "\n".join(line.rstrip() for line in console.file.getvalue().splitlines())  # type: ignore[attr-defined]
+            text = "\n".join(printable(line) for line in part.split("\n"))
+            console.print(Text(text), soft_wrap=True)
+        else:
+            console.print(_rich_table(part))
+    return "\n".join(line.rstrip() for line in output.getvalue().splitlines())
+
+
+def _rich_table(sheet: Sheet) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
+    for column, heading in enumerate(sheet.headings):
+        if column in sheet.text_columns:
+            table.add_column(Text(heading), overflow="fold")
+        else:
+            table.add_column(Text(heading), justify="right", no_wrap=True)
+    for line in sheet.lines:
+        table.add_row(*(Text(printable(cell)) for cell in line))
+    return table
 
 
 def _as_html(part: Part) -> str:

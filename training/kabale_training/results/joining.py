@@ -16,84 +16,130 @@ from kabale_training.results.replaying import replayed
 
 
 def joined(paths: Sequence[Path]) -> Scores:
-    """On the deals that they share. Episodes come last, since they check the others' claims."""
+    """The results in these files and folders, on the deals that they share."""
     runs = {path: list(seed_folders(path)) or [path] for path in paths if path.is_dir()}
-    found = {run: scores_of_run(run, str(path)) for path in runs for run in runs[path]}
-    results = {path: read_results(path) for path in paths if path not in runs}
-    found |= {path: scores for path, scores in results.items() if scores}
+    found: dict[Path, Scores] = {}
+    for path, folders in runs.items():
+        for folder in folders:
+            found[folder] = scores_of_run(folder, str(path))
+    episode_files = []
+    for path in dict.fromkeys(paths):
+        if path in runs:
+            continue
+        if scores := read_results(path):
+            found[path] = scores
+        else:
+            episode_files.append(path)
+    # Episodes come last, since they check the others' claims, and take their seed.
     seed = next((scores.setting.seed for scores in found.values() if scores.entries), None)
-    found |= {path: replayed(path, seed) for path, scores in results.items() if not scores}
+    for path in episode_files:
+        found[path] = replayed(path, seed)
 
-    # The first file that names a task speaks for all.
+    joint = Scores(_shared_setting(found))
+    for path, scores in found.items():
+        add_scores(joint, scores, path.name)
+    for path, folders in runs.items():
+        scored = [str(run) for run in folders if run != path and found[run].entries]
+        if scored:
+            joint.groups[str(path)] = scored
+    return joint
+
+
+def _shared_setting(found: dict[Path, Scores]) -> Setting:
+    """That of the first file with results under a task. The other files must agree with it."""
     first = min(found, key=lambda path: (not found[path].entries, not found[path].setting.task))
     games = min((scores.setting.games for scores in found.values() if scores.entries), default=0)
-    joint = Scores(found[first].setting.model_copy(update={"games": games}))
+    shared = found[first].setting.model_copy(update={"games": games})
+    ours = _what_must_agree(shared)
     for path, scores in found.items():
-        ours = _what_must_agree(joint.setting)
         for part, theirs in _what_must_agree(scores.setting).items():
-            if theirs != ours.get(part, theirs):
+            if part in ours and theirs != ours[part]:
                 raise ValueError(
                     f"cannot compare different {part}: {first} has {ours[part]}, "
                     f"and {path} has {theirs}"
                 )
         if scores.setting.games > games:
             notice(f"{path} has {scores.setting.games:,} games; all files share {games:,}")
-        add_scores(joint, scores, path.name)
-    for path, folders in runs.items():
-        if scored := [str(run) for run in folders if run != path and found[run].entries]:
-            joint.groups[str(path)] = scored
-    return joint
+    return shared
 
 
 def _what_must_agree(setting: Setting) -> dict[str, str]:
     options = {key: value for key, value in setting.options.items() if key not in FREE_IN_SCORING}
-    deals = f"the list {setting.deals_sha256}" if setting.seed is None else f"seed {setting.seed}"
     parts = {"rules": rules_in_words(setting.game, options)}
-    parts |= {"deals": deals} if setting.games else {}
-    return parts | ({"tasks": setting.task} if setting.task else {})
+    if setting.games:
+        is_list = setting.seed is None
+        parts["deals"] = f"the list {setting.deals_sha256}" if is_list else f"seed {setting.seed}"
+    if setting.task:
+        parts["tasks"] = setting.task
+    return parts
 
 
 def add_scores(joint: Scores, other: Scores, origin: str) -> None:
     """A label that is taken gets `origin` added, unless it stands for the very same outcomes."""
-    labels, games = {}, joint.setting.games
-    for label, whole in other.entries.items():
-        entry = whole.on_first_deals(joint.setting)
-        namesakes = [known for known in joint.entries.values() if _is_named(known.agent, label)]
-        if known := next((known for known in namesakes if _agree(known, entry)), None):
-            if entry.replayed:
-                known.replayed, known.marks = True, entry.marks
-                known.knows = "all" if entry.knows == "all" else known.knows
-        elif entry.replayed and any(not known.replayed for known in namesakes):
-            raise ValueError(
-                f"{label} is claimed to win {namesakes[0].totals.win_rate:.1%}, but its episodes "
-                f"in {origin} are other games, of which it wins {entry.totals.win_rate:.1%}"
-            )
-        else:
-            entry.agent = next(name for name in _labels(label, origin) if name not in joint.entries)
-            known = joint.entries[entry.agent] = entry
-        labels[label] = known.agent
-        if samples := [game for game in other.samples.get(label, ()) if game["index"] < games]:
-            joint.samples[known.agent] = samples
+    games = joint.setting.games
+    new_labels = {}
+    for label, entry in other.entries.items():
+        new_labels[label] = _add_entry(joint, entry.on_first_deals(joint.setting), origin)
+        samples = [game for game in other.samples.get(label, ()) if game["index"] < games]
+        if samples:
+            joint.samples[new_labels[label]] = samples
     for label, members in other.groups.items():
-        runs = [labels[member] for member in members]
-        free = (name for name in _labels(label, origin) if joint.groups.get(name, runs) == runs)
-        joint.groups[next(name for name in free if name not in joint.entries)] = runs
-    for label, trainings in other.unscored.items():
-        joint.unscored.setdefault(label, []).extend(trainings)
-    joint.verdicts = joint.verdicts or other.verdicts[:games]
+        _add_group(joint, label, [new_labels[member] for member in members], origin)
+    for label, runs in other.unscored.items():
+        joint.unscored.setdefault(label, []).extend(runs)
+    if not joint.verdicts:
+        joint.verdicts = other.verdicts[:games]
+
+
+def _add_entry(joint: Scores, entry: Entry, origin: str) -> str:
+    """Returns the label that it has in `joint`."""
+    namesakes = [known for known in joint.entries.values() if _is_named(known.agent, entry.agent)]
+    for known in namesakes:
+        if _are_same_games(known, entry):
+            if entry.replayed:
+                _confirm(known, entry)
+            return known.agent
+    if entry.replayed and any(not known.replayed for known in namesakes):
+        raise ValueError(
+            f"{entry.agent} is claimed to win {namesakes[0].totals.win_rate:.1%}, but its episodes "
+            f"in {origin} are other games, of which it wins {entry.totals.win_rate:.1%}"
+        )
+    entry.agent = next(name for name in _labels(entry.agent, origin) if name not in joint.entries)
+    joint.entries[entry.agent] = entry
+    return entry.agent
+
+
+def _confirm(claim: Entry, replay: Entry) -> None:
+    """Add to a result what its episodes show."""
+    claim.replayed = True
+    claim.marks = replay.marks
+    if replay.knows == "all":
+        claim.knows = "all"
+
+
+def _add_group(joint: Scores, label: str, runs: list[str], origin: str) -> None:
+    for name in _labels(label, origin):
+        is_other_group = name in joint.groups and joint.groups[name] != runs
+        if not is_other_group and name not in joint.entries:
+            joint.groups[name] = runs
+            return
 
 
 def _labels(label: str, origin: str) -> Iterator[str]:
-    yield from (label, f"{label} ({origin})")
-    yield from (f"{label} ({origin}) {number}" for number in count(2))
+    """The labels to try, in order."""
+    yield label
+    yield f"{label} ({origin})"
+    for number in count(2):
+        yield f"{label} ({origin}) {number}"
 
 
 def _is_named(given: str, label: str) -> bool:
     return given == label or given.startswith(f"{label} (")
 
 
-def _agree(known: Entry, new: Entry) -> bool:
-    if len(known.outcomes) or not new.replayed:
-        shared = min(len(known.outcomes), len(new.outcomes))
-        return shared > 0 and np.array_equal(known.outcomes[:shared], new.outcomes[:shared])
-    return known.totals.games != new.totals.games or known.totals.won == new.totals.won
+def _are_same_games(known: Entry, new: Entry) -> bool:
+    if new.replayed and not len(known.outcomes):
+        # A result with only totals is believed, unless as many episodes have other wins.
+        return known.totals.games != new.totals.games or known.totals.won == new.totals.won
+    shared = min(len(known.outcomes), len(new.outcomes))
+    return shared > 0 and np.array_equal(known.outcomes[:shared], new.outcomes[:shared])

@@ -42,7 +42,8 @@ class Setting(Facts):
 
     @property
     def return_range(self) -> Interval:
-        game, reward = find_game(self.game), self.options.get("reward", "")
+        game = find_game(self.game)
+        reward = self.options.get("reward", "")
         stake = game.stakes.get(reward, 0)
         return -stake, game.reward_spans.get(reward, 1) - stake
 
@@ -104,12 +105,12 @@ class Totals(Facts):
 
     @classmethod
     def of(cls, outcomes: Array, setting: Setting) -> Self:
-        games, won = len(outcomes), int((outcomes["end"] == "won").sum())
+        games = len(outcomes)
+        won = int((outcomes["end"] == "won").sum())
         totals: dict[str, Any] = {"games": games, "won": won, "win_rate": won / games}
         totals["win_rate_ci95"] = wilson_interval(won, games)
-        means = {"foundation": (0, CARDS), "face_down": (0, CARDS // 2)}
-        for name, limits in means.items():
-            totals |= bounded_mean(outcomes[name], limits).as_keys(f"mean_{name}")
+        totals |= bounded_mean(outcomes["foundation"], (0, CARDS)).as_keys("mean_foundation")
+        totals |= bounded_mean(outcomes["face_down"], (0, CARDS // 2)).as_keys("mean_face_down")
         if is_whole(outcomes):
             totals |= bounded_mean(outcomes["returns"], setting.return_range).as_keys("mean_return")
             totals["endings"] = {end: int((outcomes["end"] == end).sum()) for end in ENDINGS}
@@ -130,8 +131,6 @@ class Entry(Facts):
     errors: int = 0
     failures: list[dict[str, Any]] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
-
-    # A file has these only where they are set.
     digest: str = ""
     training: Training | None = None
     marks: list[str] = Field(default_factory=list)  # of its episodes
@@ -141,17 +140,28 @@ class Entry(Facts):
     shipped: bool = False
     replayed: bool = False
 
+    @property
+    def training_steps(self) -> int:
+        """0 where they are not known."""
+        return (self.training.steps or 0) if self.training else 0
+
     def on_first_deals(self, setting: Setting) -> Self:
         """As if only `setting.games` had been played. Without outcomes it stays whole."""
         if len(self.outcomes) <= setting.games or not is_whole(self.outcomes):
             return self.model_copy()
         outcomes = self.outcomes[: setting.games]
-        cut = {"outcomes": outcomes, "totals": Totals.of(outcomes, setting), "usage": {}}
-        cut["stopped"] = None
-        cut["errors"] = int((outcomes["end"] == "error").sum())
-        cut["failures"] = [failure for failure in self.failures if failure["game"] < setting.games]
-        cut["analysis"] = self.analysis if self.analysis.get("games", 0) <= setting.games else {}
-        return self.model_copy(update=cut)
+        is_analysis_within = self.analysis.get("games", 0) <= setting.games
+        changes = {
+            "outcomes": outcomes,
+            "totals": Totals.of(outcomes, setting),
+            "errors": int((outcomes["end"] == "error").sum()),
+            "failures": [failure for failure in self.failures if failure["game"] < setting.games],
+            "analysis": self.analysis if is_analysis_within else {},
+            # These were summed over all its games, and cannot be cut.
+            "usage": {},
+            "stopped": None,
+        }
+        return self.model_copy(update=changes)
 
 
 @dataclass
@@ -167,14 +177,16 @@ class Scores:
     baseline: str | None = None
 
     def choose_baseline(self, label: str | None) -> None:
-        if label and label not in (known := [*self.groups, *self.entries]):
+        known = [*self.groups, *self.entries]
+        if label and label not in known:
             raise ValueError(f"--baseline {label} is none of {', '.join(known)}")
         self.baseline = label
 
 
 def checked_group(label: str, members: list[str], groups: dict[str, list[str]]) -> list[str]:
     """A member that is one of `groups` stands for its runs."""
-    runs = list(dict.fromkeys(run for member in members for run in groups.get(member, [member])))
+    named = [run for member in members for run in groups.get(member, [member])]
+    runs = list(dict.fromkeys(named))
     if len(runs) < 2:
         raise ValueError(f"the group {label} needs two or more runs, and has {len(runs)}")
     return runs

@@ -42,21 +42,33 @@ def is_whole(outcomes: Array) -> bool:
 
 
 def pack(lines: Iterable[str]) -> str:
-    return base64.b64encode(bz2.compress("\n".join(lines).encode())).decode()
+    """One line for each deal, as a short string for a JSON file."""
+    text = "\n".join(lines)
+    return base64.b64encode(bz2.compress(text.encode())).decode()
 
 
-def unpack(text: str, count: int) -> list[str]:
-    content = bz2.BZ2Decompressor().decompress(base64.b64decode(text), _LONGEST_LINE * count)
-    if len(lines := content.decode().split("\n", count)) != count:
+def unpack(packed: str, count: int) -> list[str]:
+    compressed = base64.b64decode(packed)
+    content = bz2.BZ2Decompressor().decompress(compressed, max_length=_LONGEST_LINE * count)
+    lines = content.decode().split("\n", count)
+    if len(lines) != count:
         raise ValueError(f"it does not list its {count:,} games deal by deal")
     return lines
 
 
-def unpack_outcomes(text: str, count: int) -> Array:
-    outcomes = np.loadtxt(unpack(text, count), OUTCOME, delimiter=",", comments=None, ndmin=1)
-    end, up, down = outcomes["end"], outcomes["foundation"].astype(int), outcomes["face_down"]
-    is_possible = np.isin(end, ENDINGS) & ((end == "won") == (up == CARDS))
-    is_possible &= (np.minimum(up, down) >= 0) & (up + down <= CARDS)
-    if len(wrong := np.flatnonzero(~(is_possible & np.isfinite(outcomes["returns"])))):
-        raise ValueError(f"game {wrong[0]} has an impossible outcome")
+def pack_outcomes(outcomes: Array) -> str:
+    return pack(",".join(map(str, outcome)) for outcome in outcomes.tolist())
+
+
+def unpack_outcomes(packed: str, count: int) -> Array:
+    outcomes = np.loadtxt(unpack(packed, count), OUTCOME, delimiter=",", comments=None, ndmin=1)
+    foundation = outcomes["foundation"].astype(int)
+    face_down = outcomes["face_down"]
+    is_possible = np.isin(outcomes["end"], ENDINGS)
+    is_possible &= (outcomes["end"] == "won") == (foundation == CARDS)
+    is_possible &= (foundation >= 0) & (face_down >= 0)
+    is_possible &= foundation + face_down <= CARDS
+    is_possible &= np.isfinite(outcomes["returns"])
+    if not is_possible.all():
+        raise ValueError(f"game {is_possible.argmin()} has an impossible outcome")
     return outcomes

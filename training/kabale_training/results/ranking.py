@@ -34,12 +34,14 @@ def standing(setting: Setting, runs: Sequence[Entry], unscored_runs: int = 0) ->
     track = next((name for word, name in _TRACKS.items() if word in uses), "other")
     faults = [fault for run in runs for fault in faults_of(setting, run)]
     faults += why_not_seeds(runs)
-    faults += [f"it is unfinished: {unscored_runs} of its runs have no score"] * (unscored_runs > 0)
-    steps = [run.training.steps if run.training else None for run in runs]
-    if len(runs) >= _SEEDS and not faults and all(n and n <= MOST_STEPS for n in steps):
+    if unscored_runs:
+        faults.append(f"it is unfinished: {unscored_runs} of its runs have no score")
+    is_within_budget = all(0 < run.training_steps <= MOST_STEPS for run in runs)
+    if len(runs) >= _SEEDS and is_within_budget and not faults:
         track += ", at the budget"
     games = min(run.totals.games for run in runs)
-    return Standing(track, list(dict.fromkeys([*_of_the_setting(setting, games), *faults])))
+    reasons = [*_of_the_setting(setting, games), *faults]
+    return Standing(track, list(dict.fromkeys(reasons)))
 
 
 def _of_the_setting(setting: Setting, games: int) -> Iterator[str]:
@@ -76,6 +78,14 @@ def why_not_seeds(runs: Sequence[Entry]) -> list[str]:
     methods = [(run.uses, training.method) for run, training in zip(runs, trainings, strict=True)]
     if any(method != methods[0] for method in methods):
         return ["its runs differ in more than their seeds"]
-    marks: list[int | str] = [training.seed for training in trainings if training.seed is not None]
-    marks += [run.digest for run in runs if run.digest and not run.training]
-    return ["some of its runs have the same seed"] * (len(set(marks)) < len(marks))
+    seeds: list[int | str] = [training.seed for training in trainings if training.seed is not None]
+    # Without a record of their training, equal weights or code give the same seed away.
+    seeds += [run.digest for run in runs if run.digest and not run.training]
+    if len(set(seeds)) < len(seeds):
+        return ["some of its runs have the same seed"]
+    return []
+
+
+def warnings_of(setting: Setting, run: Entry) -> list[str]:
+    """Those that it came with, and its faults."""
+    return list(dict.fromkeys([*run.warnings, *faults_of(setting, run)]))

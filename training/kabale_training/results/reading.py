@@ -14,7 +14,8 @@ from kabale_training.results.outcomes import unpack, unpack_outcomes
 from kabale_training.results.writing import FORMAT
 
 # Packed outcomes could fill the memory. Real ones take far more than a tenth of a byte each.
-_MOST_GAMES, _MOST_GAMES_PER_BYTE = 1_000_000, 10
+_MOST_GAMES = 1_000_000
+_MOST_GAMES_PER_BYTE = 10
 
 
 def read_results(path: Path) -> Scores | None:
@@ -44,9 +45,12 @@ def scores_in(text: str) -> Scores:
             f"it claims {games:,} games, but a file may hold {_MOST_GAMES:,}, "
             f"or {_MOST_GAMES_PER_BYTE} for each of its bytes"
         )
-    scores = Scores(setting := checked_setting(record))
+    setting = checked_setting(record)
+    scores = Scores(setting)
     for result in record["results"]:
-        entry = _entry(result if "unranked" in result else _migrated(result, setting), setting)
+        if "unranked" not in result:
+            result = _migrated(result, setting)
+        entry = _entry(result, setting)
         scores.entries[entry.agent] = entry
     for group in record.get("groups", ()):
         scores.groups[str(group["label"])] = [scores.entries[run].agent for run in group["agents"]]
@@ -62,10 +66,12 @@ def scores_in(text: str) -> Scores:
 def checked_setting(given: dict[str, Any]) -> Setting:
     """A task that it names must have its rules."""
     setting = Setting.checked(given)
-    rules = setting.game, setting.options = rules_of(setting.game, None, None, setting.options)
-    if claimed := setting.task:
-        if not (task := find_task(claimed)) or rules_of(claimed, None, None, rules[1]) != rules:
-            raise ValueError(f"{claimed!r} is no task with the rules {rules_in_words(*rules)}")
+    rules = rules_of(setting.game, None, None, setting.options)
+    setting.game, setting.options = rules
+    if setting.task:
+        task = find_task(setting.task)
+        if not task or rules_of(task.name, None, None, setting.options) != rules:
+            raise ValueError(f"{setting.task!r} is no task with the rules {rules_in_words(*rules)}")
         setting.task = task.name
     return setting
 
@@ -78,10 +84,8 @@ def _entry(result: dict[str, Any], setting: Setting) -> Entry:
     if "outcomes" in result:
         entry.outcomes = unpack_outcomes(result["outcomes"], claimed.games)
         entry.totals = Totals.of(entry.outcomes, setting)
-    if (
-        claimed.won != entry.totals.won
-        or abs(claimed.win_rate - claimed.won / claimed.games) > 1e-3
-    ):
+    is_rate_wrong = abs(claimed.win_rate - claimed.won / claimed.games) > 1e-3
+    if claimed.won != entry.totals.won or is_rate_wrong:
         raise ValueError(
             f"{entry.agent} claims {claimed.won} wins and {claimed.win_rate:.1%}, "
             f"but lists {entry.totals.won} in {claimed.games} games"
@@ -106,4 +110,5 @@ def _migrated(result: dict[str, Any], setting: Setting) -> dict[str, Any]:
             facts["task"] = None
         else:
             facts["warnings"].append(warning)
-    return result | facts | {"training": result.get("training", {}) | training or None}
+    facts["training"] = (result.get("training", {}) | training) or None
+    return result | facts

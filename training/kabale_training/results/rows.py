@@ -1,7 +1,7 @@
 """What follows from the facts: a row for each agent and group, their differences, the ceiling."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain, combinations
+from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from kabale_training.results.intervals import (
     paired_difference,
     wilson_interval,
 )
-from kabale_training.results.model import DEAL_VERDICTS, Entry, Scores, Setting
+from kabale_training.results.model import Entry, Scores, Setting
 from kabale_training.results.outcomes import is_whole
 from kabale_training.results.ranking import standing, why_not_seeds
 
@@ -36,7 +36,8 @@ class Row(NamedTuple):
 
     @property
     def steps(self) -> int:
-        return max(run.training.steps or 0 if run.training else 0 for run in self.runs)
+        """The training steps of its longest run."""
+        return max(run.training_steps for run in self.runs)
 
 
 class Difference(NamedTuple):
@@ -51,62 +52,41 @@ class Difference(NamedTuple):
 
 def row_of(scores: Scores, label: str) -> Row:
     runs = [scores.entries[name] for name in scores.groups.get(label, [label])]
-    totals, games = [run.totals for run in runs], min(run.totals.games for run in runs)
-    means = [total.mean_return for total in totals if total.mean_return is not None]
-    wins = Estimate(float(np.mean([total.win_rate for total in totals])), None)
-    returns = Estimate(float(np.mean(means)), None) if len(means) == len(runs) else None
-    if len(runs) == 1:
-        wins = wins._replace(interval=totals[0].win_rate_ci95)
-        returns = returns and returns._replace(interval=totals[0].mean_return_ci95)
-    elif all(len(run.outcomes) for run in runs) and not why_not_seeds(runs):
-        table, limits = _table(runs, games), scores.setting.return_range
-        wins = over_seeds_and_deals(table["end"] == "won", None, (0, 1))
-        returns = returns and over_seeds_and_deals(table["returns"], None, limits)
-    verdict = standing(scores.setting, runs, len(scores.unscored.get(label, ())))
-    return Row(label, runs, games, wins, returns, *verdict)
-
-
-def leading_rows(scores: Scores) -> list[Row]:
-    """The groups, and the agents that are in none. A group with the baseline in it is opened."""
-    groups = {label: runs for label, runs in scores.groups.items() if scores.baseline not in runs}
-    labels = [*groups, *(label for label in scores.entries if label not in chain(*groups.values()))]
-    return [row_of(scores, label) for label in labels]
-
-
-def differences(scores: Scores, rows: Sequence[Row]) -> Iterator[Difference]:
-    """Each row less the baseline; or else each of the user's rows less every other row."""
-    pairs = [(row, other) for other, row in combinations(sorted(rows, key=_is_own), 2)]
-    pairs = [pair for pair in pairs if _is_own(pair[0])]
-    if scores.baseline:
-        baseline = row_of(scores, scores.baseline)
-        pairs = [(row, baseline) for row in rows if row.label != baseline.label]
-    return filter(None, (difference(scores.setting, *pair) for pair in pairs))
-
-
-def _is_own(row: Row) -> bool:
-    return not row.shipped
-
-
-def difference(setting: Setting, row: Row, baseline: Row) -> Difference | None:
-    """None if one of them has no outcomes deal by deal."""
-    if not (games := min(len(run.outcomes) for run in (*row.runs, *baseline.runs))):
-        return None
-    ours, theirs = _table(row.runs, games), _table(baseline.runs, games)
-    wins, returns = (
-        [t["end"] == "won" for t in (ours, theirs)],
-        [ours["returns"], theirs["returns"]],
+    games = min(run.totals.games for run in runs)
+    track, unranked = standing(scores.setting, runs, len(scores.unscored.get(label, ())))
+    return Row(
+        label=label,
+        runs=runs,
+        games=games,
+        win_rate=_win_rate(runs, games),
+        mean_return=_mean_return(scores.setting, runs, games),
+        track=track,
+        unranked=unranked,
     )
-    low, high = setting.return_range
-    if len(ours) == len(theirs) == 1:
-        in_wins = paired_difference(wins[0][0], wins[1][0])
-        in_return = bounded_mean(returns[0][0] - returns[1][0], (low - high, high - low))
-    else:
-        in_wins = over_seeds_and_deals(wins[0], wins[1], (-1, 1))
-        in_return = over_seeds_and_deals(returns[0], returns[1], (low - high, high - low))
-    if why_not_seeds(row.runs) or why_not_seeds(baseline.runs):
-        in_wins, in_return = Estimate(in_wins.mean, None), Estimate(in_return.mean, None)
-    has_returns = is_whole(ours) and is_whole(theirs)
-    return Difference(row, baseline, games, in_wins, in_return if has_returns else None)
+
+
+def _win_rate(runs: Sequence[Entry], games: int) -> Estimate:
+    if len(runs) == 1:
+        return Estimate(runs[0].totals.win_rate, runs[0].totals.win_rate_ci95)
+    if _has_interval(runs):
+        return over_seeds_and_deals(_table(runs, games)["end"] == "won", None, (0, 1))
+    return Estimate(float(np.mean([run.totals.win_rate for run in runs])), None)
+
+
+def _mean_return(setting: Setting, runs: Sequence[Entry], games: int) -> Estimate | None:
+    means = [run.totals.mean_return for run in runs if run.totals.mean_return is not None]
+    if len(means) < len(runs):
+        return None
+    if len(runs) == 1:
+        return Estimate(means[0], runs[0].totals.mean_return_ci95)
+    if _has_interval(runs):
+        return over_seeds_and_deals(_table(runs, games)["returns"], None, setting.return_range)
+    return Estimate(float(np.mean(means)), None)
+
+
+def _has_interval(runs: Sequence[Entry]) -> bool:
+    """Only seeds of one method are a sample of anything."""
+    return all(len(run.outcomes) for run in runs) and not why_not_seeds(runs)
 
 
 def _table(runs: Sequence[Entry], games: int) -> Array:
@@ -114,18 +94,68 @@ def _table(runs: Sequence[Entry], games: int) -> Array:
     return np.stack([run.outcomes[:games] for run in runs])
 
 
+def leading_rows(scores: Scores) -> list[Row]:
+    """The groups, and the agents that are in none. A group with the baseline in it is opened."""
+    groups = {label: runs for label, runs in scores.groups.items() if scores.baseline not in runs}
+    grouped = {run for runs in groups.values() for run in runs}
+    singles = [label for label in scores.entries if label not in grouped]
+    return [row_of(scores, label) for label in (*groups, *singles)]
+
+
+def differences(scores: Scores, rows: Sequence[Row]) -> list[Difference]:
+    """Each row less the baseline; or else each of the user's rows less every other row."""
+    if scores.baseline:
+        baseline = row_of(scores, scores.baseline)
+        pairs = [(row, baseline) for row in rows if row.label != baseline.label]
+    else:
+        shipped_first = sorted(rows, key=lambda row: not row.shipped)
+        pairs = [(row, other) for other, row in combinations(shipped_first, 2) if not row.shipped]
+    found = [difference(scores.setting, row, other) for row, other in pairs]
+    return [pair for pair in found if pair]
+
+
+def difference(setting: Setting, row: Row, baseline: Row) -> Difference | None:
+    """None if one of them has no outcomes deal by deal."""
+    games = min(len(run.outcomes) for run in (*row.runs, *baseline.runs))
+    if not games:
+        return None
+    ours = _table(row.runs, games)
+    theirs = _table(baseline.runs, games)
+    our_wins = ours["end"] == "won"
+    their_wins = theirs["end"] == "won"
+    low, high = setting.return_range
+    limits = low - high, high - low
+    if len(ours) == len(theirs) == 1:
+        in_wins = paired_difference(our_wins[0], their_wins[0])
+        in_return = bounded_mean(ours["returns"][0] - theirs["returns"][0], limits)
+    else:
+        in_wins = over_seeds_and_deals(our_wins, their_wins, (-1, 1))
+        in_return = over_seeds_and_deals(ours["returns"], theirs["returns"], limits)
+    if not (_has_interval(row.runs) and _has_interval(baseline.runs)):
+        in_wins = Estimate(in_wins.mean, None)
+        in_return = Estimate(in_return.mean, None)
+    has_returns = is_whole(ours) and is_whole(theirs)
+    return Difference(row, baseline, games, in_wins, in_return if has_returns else None)
+
+
 def proven_verdicts(scores: Scores) -> list[str]:
     """The solver's, where a win by any agent is a proof too."""
-    wins = (np.flatnonzero(entry.outcomes["end"] == "won") for entry in scores.entries.values())
-    won = set(chain(*(deals.tolist() for deals in wins)))
+    won: set[int] = set()
+    for entry in scores.entries.values():
+        won.update(np.flatnonzero(entry.outcomes["end"] == "won").tolist())
     return ["winnable" if deal in won else verdict for deal, verdict in enumerate(scores.verdicts)]
 
 
 def share_of_winnable(row: Row, verdicts: list[str]) -> Estimate | None:
-    winnable, _, unknown = map(verdicts[: row.games].count, DEAL_VERDICTS)
+    """The interval's low end counts every unknown deal as winnable, and its high end none."""
+    winnable = verdicts[: row.games].count("winnable")
+    unknown = verdicts[: row.games].count("unknown")
     if not winnable or row.games > len(verdicts):
         return None
-    won = min(row.runs[0].totals.won, winnable)
-    interval = wilson_interval(won, winnable + unknown)[0], wilson_interval(won, winnable)[1]
     share = sum(run.totals.won for run in row.runs) / len(row.runs) / winnable
-    return Estimate(share, interval if len(row.runs) == 1 else None)
+    if len(row.runs) > 1:
+        return Estimate(share, None)
+    won = min(row.runs[0].totals.won, winnable)
+    low, _ = wilson_interval(won, winnable + unknown)
+    _, high = wilson_interval(won, winnable)
+    return Estimate(share, (low, high))

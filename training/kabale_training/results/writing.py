@@ -1,16 +1,15 @@
 """Results as the JSON that `--json` writes."""
 
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 from kabale_env import __version__
 from kabale_env.games import find_game
 from kabale_env.tasks import SCORED_DEALS
 from kabale_training.results.intervals import Estimate, wilson_interval
-from kabale_training.results.model import DEAL_VERDICTS, Entry, Scores
-from kabale_training.results.outcomes import is_whole, pack
-from kabale_training.results.ranking import faults_of
+from kabale_training.results.model import DEAL_VERDICTS, Scores
+from kabale_training.results.outcomes import is_whole, pack, pack_outcomes
+from kabale_training.results.ranking import warnings_of
 from kabale_training.results.rows import (
     Difference,
     Row,
@@ -22,52 +21,74 @@ from kabale_training.results.rows import (
 )
 
 FORMAT = 1
-_OPTIONAL = list(Entry.model_fields)[list(Entry.model_fields).index("digest") :]
+# A file has these keys of an entry only where they are set.
+_OPTIONAL = ("digest", "training", "marks", "settings", "usage", "analysis", "shipped", "replayed")
 
 
 def header_of(game: str, options: dict[str, Any]) -> dict[str, Any]:
     """How every results file begins."""
-    about = {"game": game, "env": find_game(game).env_id, "options": options}
-    return {"format": FORMAT, "kabale_version": __version__, **about}
+    return {
+        "format": FORMAT,
+        "kabale_version": __version__,
+        "game": game,
+        "env": find_game(game).env_id,
+        "options": options,
+    }
 
 
 def ceiling_of(counts: Sequence[int]) -> dict[str, Any]:
     """The interval's low end counts every unknown deal as lost, and its high end as winnable."""
     winnable, _, unknown = counts
-    low = wilson_interval(winnable, sum(counts))[0]
-    high = wilson_interval(winnable + unknown, sum(counts))[1]
+    low, _ = wilson_interval(winnable, sum(counts))
+    _, high = wilson_interval(winnable + unknown, sum(counts))
     return dict(zip(DEAL_VERDICTS, counts, strict=True)) | {"winnable_ci95": (low, high)}
 
 
 def record_of(scores: Scores) -> dict[str, Any]:
-    setting, baseline, verdicts = scores.setting, scores.baseline, proven_verdicts(scores)
-    agents, groups = (
-        [row_of(scores, name) for name in of] for of in (scores.entries, scores.groups)
-    )
+    setting = scores.setting
+    verdicts = proven_verdicts(scores)
+    agents = [row_of(scores, label) for label in scores.entries]
+    groups = [row_of(scores, label) for label in scores.groups]
+
     record = header_of(setting.game, setting.options) | setting.model_dump(exclude_none=True)
-    record |= {"partial": setting.games < SCORED_DEALS} if setting.task else {}
-    record |= {"baseline": baseline} if baseline else {}
+    if setting.task:
+        record["partial"] = setting.games < SCORED_DEALS
+    if scores.baseline:
+        record["baseline"] = scores.baseline
     record["results"] = [_result(scores, row, verdicts) for row in agents]
     record["differences"] = _pairs("agent", differences(scores, agents), scores.entries)
     if groups:
         record["groups"] = [_group(row) for row in groups]
-        singles = [row for row in agents if row.label not in chain(*scores.groups.values())]
-        pairs = (
-            difference(setting, group, agent)
-            for group in groups
-            for agent in singles
-            if baseline in (group.label, agent.label)
-            or not (baseline or (group.shipped and agent.shipped))
-        )
-        record["group_agent_differences"] = _pairs("group", filter(None, pairs), scores.entries)
+        pairs = _groups_less_agents(scores, groups, agents)
+        record["group_agent_differences"] = _pairs("group", pairs, scores.entries)
     if len(groups) > 1:
         record["group_differences"] = _pairs("group", differences(scores, groups), scores.groups)
     if scores.unscored:
-        record["unscored"] = {k: [t.model_dump() for t in v] for k, v in scores.unscored.items()}
+        record["unscored"] = {
+            label: [run.model_dump() for run in runs] for label, runs in scores.unscored.items()
+        }
     if verdicts:
-        counts = list(map(verdicts.count, DEAL_VERDICTS))
+        counts = [verdicts.count(verdict) for verdict in DEAL_VERDICTS]
         record["ceiling"] = ceiling_of(counts) | {"verdicts": pack(verdicts)}
     return record
+
+
+def _groups_less_agents(
+    scores: Scores, groups: Sequence[Row], agents: Sequence[Row]
+) -> list[Difference]:
+    """Each group less each agent that is in no group."""
+    grouped = {run for runs in scores.groups.values() for run in runs}
+    singles = [agent for agent in agents if agent.label not in grouped]
+    pairs = []
+    for group in groups:
+        for agent in singles:
+            if scores.baseline:
+                is_wanted = scores.baseline in (group.label, agent.label)
+            else:
+                is_wanted = not (group.shipped and agent.shipped)
+            if is_wanted and (pair := difference(scores.setting, group, agent)):
+                pairs.append(pair)
+    return pairs
 
 
 def _keys(name: str, estimate: Estimate | None) -> dict[str, Any]:
@@ -76,26 +97,39 @@ def _keys(name: str, estimate: Estimate | None) -> dict[str, Any]:
 
 def _result(scores: Scores, row: Row, verdicts: list[str]) -> dict[str, Any]:
     [entry] = row.runs
-    left_out = {"totals", "outcomes", *(name for name in _OPTIONAL if not getattr(entry, name))}
-    result = {"agent": row.label, "track": row.track, "unranked": row.unranked}
-    result |= entry.totals.model_dump() | entry.model_dump(exclude=left_out)
-    result["warnings"] = list(dict.fromkeys([*entry.warnings, *faults_of(scores.setting, entry)]))
-    result |= _keys("share_of_winnable", share_of_winnable(row, verdicts)) if verdicts else {}
-    lines = (",".join(map(str, outcome)) for outcome in entry.outcomes.tolist())
-    return result | ({"outcomes": pack(lines)} if is_whole(entry.outcomes) else {})
+    unset = {name for name in _OPTIONAL if not getattr(entry, name)}
+    result: dict[str, Any] = {"agent": row.label, "track": row.track, "unranked": row.unranked}
+    result |= entry.totals.model_dump()
+    result |= entry.model_dump(exclude={"totals", "outcomes", *unset})
+    result["warnings"] = warnings_of(scores.setting, entry)
+    if verdicts:
+        result |= _keys("share_of_winnable", share_of_winnable(row, verdicts))
+    if is_whole(entry.outcomes):
+        result["outcomes"] = pack_outcomes(entry.outcomes)
+    return result
 
 
 def _group(row: Row) -> dict[str, Any]:
-    group = {"label": row.label, "agents": [run.agent for run in row.runs], "track": row.track}
-    figures = _keys("win_rate", row.win_rate) | _keys("mean_return", row.mean_return)
-    return group | {"unranked": row.unranked} | figures
+    return {
+        "label": row.label,
+        "agents": [run.agent for run in row.runs],
+        "track": row.track,
+        "unranked": row.unranked,
+        **_keys("win_rate", row.win_rate),
+        **_keys("mean_return", row.mean_return),
+    }
 
 
-def _pairs(kind: str, pairs: Iterable[Difference], baselines: Iterable[str]) -> list[Any]:
-    return [
-        {kind: pair.row.label, "baseline": pair.baseline.label, "games": pair.games}
-        | _keys("difference", pair.win_rate)
-        | _keys("return_difference", pair.mean_return)
-        for pair in pairs
-        if pair.baseline.label in baselines
-    ]
+def _pairs(kind: str, pairs: Iterable[Difference], baselines: Container[str]) -> list[Any]:
+    """Those whose baseline is among `baselines`. `kind` is the key of the other row's label."""
+    return [_pair(kind, pair) for pair in pairs if pair.baseline.label in baselines]
+
+
+def _pair(kind: str, pair: Difference) -> dict[str, Any]:
+    return {
+        kind: pair.row.label,
+        "baseline": pair.baseline.label,
+        "games": pair.games,
+        **_keys("difference", pair.win_rate),
+        **_keys("return_difference", pair.mean_return),
+    }

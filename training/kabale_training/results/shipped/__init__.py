@@ -13,7 +13,8 @@ def shipped_file(task: str) -> Path:
 
 
 def shipped_scores(task: str) -> Scores:
-    scores = scores_in(gzip.decompress(shipped_file(task).read_bytes()).decode())
+    text = gzip.decompress(shipped_file(task).read_bytes()).decode()
+    scores = scores_in(text)
     for entry in scores.entries.values():
         entry.shipped = True
     return scores
@@ -26,10 +27,11 @@ def baselines_for(setting: Setting) -> Scores:
         raise ValueError(f"--baselines needs results that were scored under a task: {names}")
     scores = shipped_scores(setting.task)
     if not setting.games:
-        runs = {
-            name: [scores.entries[r].training for r in of] for name, of in scores.groups.items()
-        }
-        return Scores(setting, unscored={name: [*filter(None, of)] for name, of in runs.items()})
+        curves_only = Scores(setting)
+        for label, runs in scores.groups.items():
+            records = [scores.entries[run].training for run in runs]
+            curves_only.unscored[label] = [record for record in records if record]
+        return curves_only
     if not setting.is_on_test_deals:
         raise ValueError("--baselines needs the task's own deals, which the shipped results played")
     return scores
