@@ -129,7 +129,7 @@ class PatienceEnv(EnvSettings, gym.Env[Array, int]):
         return Position.from_states(self.game.name, self.options, states)
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        result = (self._position or self.position).step(action)
+        result = (self._position or self.position).step_uncounted(action)
         if self.render_mode == "human":
             self.render()
         return result

@@ -1,6 +1,7 @@
 """The options of a game: their defaults, their checks, and their place in the state."""
 
 import dataclasses
+import functools
 import warnings
 from collections.abc import Mapping
 from typing import Any, Self
@@ -92,11 +93,10 @@ class Options:
 
     def as_dict(self) -> dict[str, Any]:
         """The draw count, and every other option that is not at its default."""
-        defaults = dataclasses.asdict(Options())
         return {
-            name: value
-            for name, value in dataclasses.asdict(self).items()
-            if name == "draw" or value != defaults[name]
+            name: getattr(self, name)
+            for name in OPTION_NAMES
+            if name == "draw" or getattr(self, name) != getattr(Options, name)
         }
 
     def write_to(self, game: Game, states: Array) -> None:
@@ -112,10 +112,16 @@ class Options:
 
     def new_states(self, game: Game, count: int = 1) -> Array:
         """Games with these options and no cards yet."""
-        states = records(game.state, count)
-        states["passes_begun"] = 1
-        self.write_to(game, states)
-        return states
+        return _blank_state(game.name, self).repeat(count)
+
+
+@functools.lru_cache(maxsize=64)
+def _blank_state(game_name: str, options: Options) -> Array:
+    game = find_game(game_name)
+    states = records(game.state)
+    states["passes_begun"] = 1
+    options.write_to(game, states)
+    return states
 
 
 OPTION_NAMES = tuple(field.name for field in dataclasses.fields(Options))

@@ -1,6 +1,7 @@
 """One game in progress, without Gymnasium."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,14 +9,18 @@ import numpy as np
 from kabale_env.deals.streams import seed_word
 from kabale_env.engine import kernels
 from kabale_env.engine.card_names import deal_line, parse_deal
-from kabale_env.engine.cards import ALL_CARDS, NO_CARD, holds
+from kabale_env.engine.cards import ALL_CARDS, CARDS, NO_CARD, holds
+from kabale_env.engine.chance import cannot_show
 from kabale_env.games import action_name, find_game
 from kabale_env.games.game import Game
 from kabale_env.games.table import Cards, Table
 from kabale_env.jit import Array, in_current_layout
 from kabale_env.options import Options, rules_in_words
+from kabale_env.simulation import count_simulated, is_counting
+from kabale_env.support.checks import whole_number
 
 END_NAMES = ("playing", "won", "dead end", "stalled")
+StepResult = tuple[Array, float, bool, bool, dict[str, Any]]
 
 
 class Position:
@@ -92,18 +97,63 @@ class Position:
         self.states["deal"] = cards
         kernels.start_one(self.states, self._as_record, self._mask)
 
-    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        """Play one action. Returns what a Gymnasium `step` returns."""
-        if type(action) is not int or not 0 <= action < self._actions:
-            action = self.game.checked_action(action)
+    def chances(self, action: int) -> Array:
+        """Each card's chance of being the one that `action` turns up: float `(52,)`.
+
+        All are 0 if it shows no new card. They depend on the observation and the action alone.
+        """
+        chances = np.zeros((1, CARDS))
+        kernels.write_chances(self.states, np.array([self._checked(action)]), chances)
+        return chances.reshape(CARDS)
+
+    def step(self, action: int, shows: int | None = None) -> StepResult:
+        """Play one action. Returns what a Gymnasium `step` returns.
+
+        `shows` is the card that the action is to turn up, or -1 for the one that lies there. A card
+        whose chance is 0 raises, and changes nothing.
+        """
+        if shows is not None:
+            self._make_show(action, whole_number("shows", shows, NO_CARD, CARDS - 1))
+        is_counted = is_counting() and not self.end
+        result = self.step_uncounted(action)
+        if is_counted:
+            count_simulated(1)
+        return result
+
+    def _checked(self, action: Any) -> int:
+        number = self.game.checked_action(action)
+        if self.options.illegal == "raise" and not self._mask[number] and not self.end:
+            raise ValueError(f"illegal action {number} ({action_name(self.game.name, number)})")
+        return number
+
+    def _make_show(self, action: int, card: int) -> None:
+        actions = np.array([self._checked(action)])
+        if kernels.make_many_show(self.states, actions, np.array([card])) >= 0:
+            raise cannot_show(card)
+
+    def step_uncounted(self, action: int) -> StepResult:
+        """A step of a real game or of its replay, which is no simulation."""
         mask = self._mask
-        if self.options.illegal == "raise" and not mask[action] and not self.end:
-            raise ValueError(f"illegal action {action} ({action_name(self.game.name, action)})")
+        is_plainly_legal = type(action) is int and 0 <= action < self._actions and mask[action]
+        if not is_plainly_legal:
+            action = self._checked(action)
         reward, illegal, foundation, face_down, end = kernels.step_one(
             self.states, action, self._as_record, mask
         )
         info = info_of(mask.copy(), foundation, face_down, illegal, end)
         return self._observation.astype(self.options.dtype), reward, end != 0, False, info
+
+    def replay_actions(
+        self, actions: Sequence[int], total: float, must_be_legal: bool
+    ) -> tuple[int, float]:
+        """Play recorded actions, uncounted, up to the first that cannot be played.
+
+        Returns how many were played, and `total` plus their rewards.
+        """
+        numbers = np.array(actions, np.int64)
+        played = kernels.replay_one(self.states, numbers, float(total), must_be_legal)
+        self._shown()
+        return played
 
     def change_options(self, **changes: Any) -> None:
         """Go on under other options. A game that is not won may end, or come back to life."""
@@ -157,7 +207,8 @@ class Position:
 
     def table(self, reveal: bool = False) -> Table:
         """The cards as the player knows them, or with `reveal` all of them."""
-        state, reward = self.states[0], self.options.reward
+        state = self.states[0]
+        reward = self.options.reward
         known = ALL_CARDS if reveal else self._shown()
 
         def listed(cards: Array) -> Cards:
@@ -189,7 +240,9 @@ class Position:
 
 def rules_shown(game: Game, seen: Array) -> dict[str, Any]:
     """The draw count and the pass limit of the first of these observation records."""
-    draw, left, begun = (int(seen[name][0]) for name in ("draw", "passes_left", "passes_begun"))
+    draw = int(seen["draw"][0])
+    left = int(seen["passes_left"][0])
+    begun = int(seen["passes_begun"][0])
     if draw not in (1, 3) or begun < 1:
         raise _impossible(game, seen, 0)
     return {"draw": draw, "passes": None if left < 0 else left + begun}
@@ -199,9 +252,18 @@ def sampled_states(
     game: Game, options: Options, seen: Array, count: int, seed: int | None, keyed: bool
 ) -> Array:
     """`count` states for each observation record, with the unseen cards placed at random."""
-    states, echo = options.new_states(game).repeat(len(seen) * count), np.empty(1, seen.dtype)
+    seeds = np.full(len(seen), seed_word(seed))
+    return sampled_with_seeds(game, options, seen, count, seeds, keyed)
+
+
+def sampled_with_seeds(
+    game: Game, options: Options, seen: Array, count: int, seeds: Array, keyed: bool
+) -> Array:
+    """The same, with a uint64 seed for each observation record."""
+    states = options.new_states(game, len(seen) * count)
+    echo = np.empty(1, seen.dtype)
     numbers = seen.view(np.int8).reshape(len(seen), -1), echo.view(np.int8)
-    refused = kernels.sample_many(states, seen, seed_word(seed), keyed, echo, numbers)
+    refused = kernels.sample_many(states, seen, seeds, keyed, echo, numbers)
     if refused >= 0:
         raise _impossible(game, seen, refused)
     states["deal"] = NO_CARD

@@ -7,12 +7,14 @@ import numpy as np
 
 from kabale_env.deals.streams import NO_CHOICES
 from kabale_env.engine.cards import ALL_CARDS
-from kabale_env.engine.state import WON
+from kabale_env.engine.kernels import WAIT
+from kabale_env.engine.state import PLAYING, WON
 from kabale_env.games import find_game
 from kabale_env.games.game import Game
 from kabale_env.jit import Array, in_current_layout
 from kabale_env.options import OPTION_NAMES, Options, rules_in_words
 from kabale_env.position import Position, rules_shown, sampled_states
+from kabale_env.simulation import count_simulated, is_counting
 from kabale_env.stepping import ManyGames
 from kabale_env.support.checks import whole_number
 
@@ -65,11 +67,14 @@ class Positions(ManyGames):
         """Copies of single positions, or of batches, gathered in one batch."""
         is_list = isinstance(positions, Iterable) and not isinstance(positions, Positions)
         parts: list[Any] = list(positions) if is_list else [positions]  # type: ignore[arg-type]
-        for part in parts or [None]:
+        expected = "expected Positions, or a list of Position objects"
+        if not parts:
+            raise ValueError(f"{expected}, not an empty list")
+        for part in parts:
             if not isinstance(part, Position | Positions):
-                given = f"a {type(part).__name__}" if parts else "an empty list"
-                raise ValueError(f"expected Positions, or a list of Position objects, not {given}")
-        game, options = parts[0].game, parts[0].options
+                raise ValueError(f"{expected}, not a {type(part).__name__}")
+        game = parts[0].game
+        options = parts[0].options
         states = bytearray().join(states_under(game, options, part).data for part in parts)
         return cls.from_states(game.name, options, np.frombuffer(states, parts[0].states.dtype))
 
@@ -77,7 +82,8 @@ class Positions(ManyGames):
     def from_states(cls, game: str, options: Options, states: Array) -> Self:
         """Wrap an array of engine states."""
         positions = cls()
-        positions.game, positions.options = find_game(game), options
+        positions.game = find_game(game)
+        positions.options = options
         positions._states = in_current_layout(states, positions.game.state)
         return positions
 
@@ -110,15 +116,33 @@ class Positions(ManyGames):
         """An independent batch of the same positions."""
         return self[:]
 
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Array]]:
+    def chances(self, actions: Array) -> Array:
+        """Each card's chance of being the one that its position's action turns up: `(n, 52)`.
+
+        A row is all 0 where no new card shows. It depends on the observation and the action alone.
+        `actions` are as for `step`.
+        """
+        return self._chances(self._checked(actions, must_be_legal=True, may_wait=True))
+
+    def step(
+        self, actions: Array, shows: Array | None = None
+    ) -> tuple[Array, Array, Array, Array, dict[str, Array]]:
         """Play one action in each position, in place. Returns what a vector env's `step` returns.
 
         Nothing is dealt anew: a finished game ignores its action, and -1 leaves a game as it is.
-        A masked action raises before any game is stepped, whatever the option `illegal` says.
+        `shows` has the card that each action is to turn up, or -1 for the one that lies there.
+        A masked action raises before any game is changed, whatever the option `illegal` says, and
+        so does a card whose chance is 0.
         """
         checked = self._checked(actions, must_be_legal=True, may_wait=True)
+        if shows is not None:
+            self._make_show(checked, shows)
+        if is_counting():
+            is_stepped = (self._states["end"] == PLAYING) & (checked != WAIT)
+            count_simulated(int(np.count_nonzero(is_stepped)))
         outcome = self._advance(checked, False, (*_NO_STREAMS, NO_CHOICES, self._states))
-        observations, truncated = self.in_dtype(outcome.observations), np.zeros(len(self), bool)
+        observations = self.in_dtype(outcome.observations)
+        truncated = np.zeros(len(self), bool)
         return observations, outcome.rewards, outcome.end != 0, truncated, outcome.info()
 
     @property
@@ -133,7 +157,8 @@ class Positions(ManyGames):
         They know every card: use them for a critic in training, never to choose a scored move.
         """
         opened = self.copy()
-        opened._states["open_cards"], opened._states["seen"] = True, ALL_CARDS
+        opened._states["open_cards"] = True
+        opened._states["seen"] = ALL_CARDS
         return opened.observations
 
     @property
@@ -189,6 +214,7 @@ def checked_starts(game: Game, options: Options, starts: Any, deals: Array) -> P
         raise ValueError(f"starts: {error}") from None
     if not len(copies):
         raise ValueError("starts is empty: give at least one position, or None to shuffle")
-    if len(finished := np.flatnonzero(copies.end)):
+    finished = np.flatnonzero(copies.end)
+    if len(finished):
         raise ValueError(f"starts[{finished[0]}] is a finished game: give starts[starts.end == 0]")
     return copies

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kabale_env.engine import kernels
+from kabale_env.engine.cards import CARDS
+from kabale_env.engine.chance import cannot_show
 from kabale_env.engine.state import WON
 from kabale_env.games import action_name
 from kabale_env.games.game import Game
@@ -88,13 +90,17 @@ class ManyGames:
         whole = f"V{states.itemsize}"  # NumPy would copy field by field, ten times as slowly
         self._states.view(whole)[games] = states.view(whole).copy()  # they may overlap
 
-    def _checked(self, actions: Any, must_be_legal: bool, may_wait: bool = False) -> Array:
-        given = np.asarray(actions)
+    def _one_number_each(self, name: str, values: Any) -> Array:
+        given = np.asarray(values)
         if given.shape != self._states.shape or given.dtype.kind not in "iu":
             raise ValueError(
-                f"expected {len(self._states)} whole numbers as actions, "
+                f"expected {len(self._states)} whole numbers as {name}, "
                 f"not {given.dtype} of the shape {given.shape}"
             )
+        return given
+
+    def _checked(self, actions: Any, must_be_legal: bool, may_wait: bool = False) -> Array:
+        given = self._one_number_each("actions", actions)
         checked = np.ascontiguousarray(given, np.int64)
         lowest = kernels.WAIT if may_wait and given.dtype.kind == "i" else 0
         game = kernels.first_refused(self._states, checked, lowest, must_be_legal)
@@ -105,9 +111,31 @@ class ManyGames:
 
     def _advance(self, checked_actions: Array, restart: bool, dealer: kernels.Dealer) -> Outcome:
         outcome = self._new_outcome()
-        work = (self._states, checked_actions, restart, dealer, self._views(outcome), *outcome[-2:])
-        share_out(kernels.step_many, self._threads, len(self._states), *work)
+        share_out(
+            kernels.step_many,
+            self._threads,
+            len(self._states),
+            self._states,
+            checked_actions,
+            restart,
+            dealer,
+            self._views(outcome),
+            outcome.rewards,
+            outcome.illegal,
+        )
         return outcome
+
+    def _chances(self, checked_actions: Array) -> Array:
+        chances = np.zeros((len(self._states), CARDS))
+        kernels.write_chances(self._states, checked_actions, chances)
+        return chances
+
+    def _make_show(self, checked_actions: Array, shows: Any) -> None:
+        given = self._one_number_each("shows", shows)
+        cards = np.ascontiguousarray(given, np.int64)
+        game = kernels.make_many_show(self._states, checked_actions, cards)
+        if game >= 0:
+            raise cannot_show(int(given[game]), f" in {self._member} {game}")
 
     def _current(self) -> Outcome:
         outcome = self._new_outcome()

@@ -1,5 +1,7 @@
 """The engine's entry points. Callers validate first: nothing here checks an index."""
 
+from kabale_env.engine.cards import CARDS, NO_CARD, CardSet, holds, without_lowest
+from kabale_env.engine.chance import card_to_show, hidden_cards, make_show
 from kabale_env.engine.flow import (
     is_legal,
     note_what_shows,
@@ -19,9 +21,9 @@ from kabale_env.engine.observation import (
     write_known,
 )
 from kabale_env.engine.shuffle import PLAY, SAMPLING, draw_choice, draw_deal, seeded
-from kabale_env.engine.state import PLAYING, WON
+from kabale_env.engine.state import PLAYING, WON, State
 from kabale_env.jit import Array, compiled, inlined, kernel
-from kabale_env.jit.instructions import count_of
+from kabale_env.jit.instructions import count_of, lowest_of
 from kabale_env.jit.threads import Work, next_slice
 
 # What `_show` writes for each game: observation, mask, foundation, face_down, end.
@@ -47,6 +49,26 @@ def step_one(
     observe(state, observations[0])
     write_mask(state, mask)
     return reward, illegal, count_of(state.foundation), state.face_down, state.end
+
+
+@kernel
+def replay_one(
+    states: Array, actions: Array, total: float, must_be_legal: bool
+) -> tuple[int, float]:
+    """Play the actions up to the first that cannot be played.
+
+    Returns how many were played, and `total` plus their rewards.
+    """
+    state = states[0]
+    for index in range(len(actions)):
+        action = actions[index]
+        if state.end != PLAYING or not 0 <= action <= turn_action(state):
+            return index, total
+        if must_be_legal and not is_legal(state, action):
+            return index, total
+        reward, _ = step(state, action)
+        total += reward
+    return len(actions), total
 
 
 @kernel
@@ -77,14 +99,15 @@ def _differ(numbers: Array, others: Array) -> bool:
 def sample_many(
     states: Array,
     observations: Array,
-    seed: int,
+    seeds: Array,
     keyed: bool,
     echo: Array,
     as_numbers: tuple[Array, Array],
 ) -> int:
-    """Rebuild as many states from each observation. Returns the first impossible one, or -1.
+    """Rebuild equally many states from each observation. Returns the first impossible one, or -1.
 
-    `keyed` gives each observation shuffles of its own, so that their samples are independent.
+    Each observation has a seed. With `keyed`, different observations get independent shuffles even
+    from equal seeds.
     `echo` is room for what the rebuilt cards show, which must be the observation again.
     `as_numbers` holds flat views of the observations and the echo, to compare them.
     """
@@ -94,7 +117,7 @@ def sample_many(
         first = layout_key(observations[index]) if keyed else 0
         for sample in range(count):
             state = states[index * count + sample]
-            generator = seeded(SAMPLING, seed, first + sample)
+            generator = seeded(SAMPLING, seeds[index], first + sample)
             is_rebuilt = replace_cards(state, observations[index], generator)
             if not is_rebuilt or not counters_are_sound(state):
                 return index
@@ -172,19 +195,62 @@ def step_many(
         first, last = next_slice(work, last - first)
 
 
+@compiled
+def _acts(state: State, action: int) -> bool:
+    return state.end == PLAYING and action != WAIT
+
+
 @kernel
 def first_refused(states: Array, actions: Array, lowest: int, must_be_legal: bool) -> int:
     """The first game whose action is out of range, or else the first in play with a masked one."""
     any_outside = False
     for game in range(len(states)):  # with no early return, so it runs several times as fast
         any_outside |= (actions[game] < lowest) | (actions[game] > turn_action(states[game]))
-    for game in range(len(states) if any_outside else 0):
-        if not lowest <= actions[game] <= turn_action(states[game]):
-            return game
-    for game in range(len(states) if must_be_legal else 0):
-        moves = states[game].end == PLAYING and actions[game] != WAIT
-        if moves and not is_legal(states[game], actions[game]):
-            return game
+    if any_outside:
+        for game in range(len(states)):
+            if not lowest <= actions[game] <= turn_action(states[game]):
+                return game
+    if must_be_legal:
+        for game in range(len(states)):
+            if _acts(states[game], actions[game]) and not is_legal(states[game], actions[game]):
+                return game
+    return -1
+
+
+@compiled
+def _possible_cards(state: State, action: int) -> CardSet:
+    """The cards that the action may turn up, for all that the player knows."""
+    if _acts(state, action) and is_legal(state, action) and card_to_show(state, action) != NO_CARD:
+        return hidden_cards(state)
+    return 0
+
+
+@kernel
+def write_chances(states: Array, actions: Array, chances: Array) -> None:
+    """Write each possible card's chance of showing. `chances` must come in as zeros."""
+    for game in range(len(states)):
+        cards = _possible_cards(states[game], actions[game])
+        count = count_of(cards)
+        while cards:
+            chances[game, lowest_of(cards)] = 1 / count
+            cards = without_lowest(cards)
+
+
+@kernel
+def make_many_show(states: Array, actions: Array, cards: Array) -> int:
+    """Make each action show its card, unless that is NO_CARD. Returns -1 once that is done.
+
+    If a card cannot show, it changes nothing and returns the first such game.
+    """
+    for game in range(len(states)):
+        card = cards[game]
+        if card != NO_CARD:
+            possible = _possible_cards(states[game], actions[game])
+            if not (0 <= card < CARDS and holds(possible, card)):
+                return game
+    for game in range(len(states)):
+        if cards[game] != NO_CARD:
+            make_show(states[game], actions[game], cards[game])
     return -1
 
 
@@ -193,7 +259,8 @@ def convert(work: Work, source: Array, target: Array) -> None:
     """Faster than NumPy's `astype`, and it runs on every thread."""
     first, last = next_slice(work, 0)
     while first < last:
-        numbers, converted = source[first:last], target[first:last]
+        numbers = source[first:last]
+        converted = target[first:last]
         for index in range(len(numbers)):
             converted[index] = numbers[index]
         first, last = next_slice(work, last - first)

@@ -42,12 +42,12 @@ class Observation:
     foundation_high: Annotated[int, "i1", 0, CARDS]
 
 
-def observe_own(state: State, observation: Observation) -> None:
+def observe_extra_fields(state: State, observation: Observation) -> None:
     """Write the fields that only this game has."""
     raise NotImplementedError
 
 
-def recall_own(state: State, observation: Observation) -> bool:
+def recall_extra_fields(state: State, observation: Observation) -> bool:
     """Read the fields that only this game has. Returns whether play can lead to this table."""
     raise NotImplementedError
 
@@ -86,7 +86,7 @@ def write_known(state: State, observation: Observation, known: CardSet) -> None:
     observation.passes_begun = min(state.passes_begun, BYTE_MAX)
     observation.stall = state.stall
     observation.foundation_high = state.foundation_high
-    observe_own(state, observation)
+    observe_extra_fields(state, observation)
 
 
 @compiled
@@ -103,14 +103,15 @@ def layout_key(observation: Observation) -> int:
 def _pile_start(observation: Observation, pile: int) -> int:
     start = 0
     for other in range(len(observation.pile_size)):  # a fixed count is quicker than range(pile)
-        start += observation.pile_size[other] * (other < pile)
+        start += observation.pile_size[other] * (other < pile)  # a product needs no branch
     return start
 
 
 @compiled
 def _sizes_are_sound(state: State, observation: Observation) -> bool:
     for pile in range(len(state.pile_size)):
-        size, face_down = observation.pile_size[pile], observation.pile_face_down[pile]
+        size = observation.pile_size[pile]
+        face_down = observation.pile_face_down[pile]
         if not (0 <= face_down < size <= state.piles.shape[1] or face_down == size == 0):
             return False
     stock_size = observation.waste_size + observation.hand_size
@@ -144,14 +145,17 @@ def _place_known_cards(state: State, observation: Observation) -> bool:
     in_stock = bits_of(observation.stock_place) & ~(state.foundation | in_piles)
     state.seen = in_piles | in_stock
     while in_piles:
-        card, in_piles = lowest_of(in_piles), without_lowest(in_piles)
-        pile, height = observation.pile[card] - 1, observation.height[card] - 1
+        card = lowest_of(in_piles)
+        in_piles = without_lowest(in_piles)
+        pile = observation.pile[card] - 1
+        height = observation.height[card] - 1
         if not (0 <= pile < len(state.pile_size) and 0 <= height < observation.pile_size[pile]):
             return False
         if not _place(state, card, _pile_start(observation, pile) + height):
             return False
     while in_stock:
-        card, in_stock = lowest_of(in_stock), without_lowest(in_stock)
+        card = lowest_of(in_stock)
+        in_stock = without_lowest(in_stock)
         place = observation.stock_place[card] - 1
         if not 0 <= place < observation.waste_size + observation.hand_size:
             return False
@@ -200,19 +204,24 @@ def replace_cards(state: State, observation: Observation, generator: Generator) 
     used = 0
     for place in range(in_play):
         if state.deal[place] == NO_CARD:
-            state.deal[place], spare[used] = spare[used], 0
+            state.deal[place] = spare[used]
+            spare[used] = 0
             used += 1
 
     for pile in range(len(state.pile_size)):
-        size, face_down = int(observation.pile_size[pile]), int(observation.pile_face_down[pile])
+        size = int(observation.pile_size[pile])
+        face_down = int(observation.pile_face_down[pile])
         fill_pile(state, pile, _pile_start(observation, pile), size, face_down)
     for place in range(stock_start, in_play):
         add_to_hand(state, int(state.deal[place]))
-    state.waste_size, state.fan_size = observation.waste_size, observation.fan_size
+    state.waste_size = observation.waste_size
+    state.fan_size = observation.fan_size
     state.draw = observation.draw
-    state.passes_left, state.passes_begun = observation.passes_left, observation.passes_begun
-    state.stall, state.foundation_high = observation.stall, observation.foundation_high
-    if state.face_up & ~state.seen or not recall_own(state, observation):
+    state.passes_left = observation.passes_left
+    state.passes_begun = observation.passes_begun
+    state.stall = observation.stall
+    state.foundation_high = observation.foundation_high
+    if state.face_up & ~state.seen or not recall_extra_fields(state, observation):
         return False
     return state.waste_size == 0 or holds(state.seen, state.stock[state.waste_size - 1])
 

@@ -24,7 +24,10 @@ from kabale_env.engine.stock import add_to_hand, take_from_stock, turn_hand
 from kabale_env.jit import Array, Int, compiled, implements
 from kabale_env.jit.instructions import count_of
 
-STACKS, STACK_SIZE, HAND, FACE_DOWN = 4, 4, 35, 12
+STACKS = 4
+STACK_SIZE = 4
+HAND = 35
+FACE_DOWN = 12
 TURN = CARDS
 NO_SUIT = -1
 
@@ -60,7 +63,8 @@ def base_cards(base_rank: int) -> CardSet:
 @compiled
 def fitting_rows(row_suit: Array, rows: CardSet) -> CardSet:
     """The cards that an open row takes: those whose rank lies in the row directly above."""
-    cards, ranks_above = 0, ALL_RANKS
+    cards = 0
+    ranks_above = ALL_RANKS
     for row in range(SUITS):
         suit = int(row_suit[row])
         if suit == NO_SUIT:
@@ -123,22 +127,24 @@ def points(state: Kabale) -> float:
     return (count_of(state.foundation) - 1 + FACE_DOWN - state.face_down) / (CARDS - 1 + FACE_DOWN)
 
 
-@implements(observing.observe_own, Kabale)
-def observe_own(state: Kabale, observation: KabaleObservation) -> None:
+@implements(observing.observe_extra_fields, Kabale)
+def observe_extra_fields(state: Kabale, observation: KabaleObservation) -> None:
     for row in range(SUITS):
         observation.row_suit[row] = state.row_suit[row]
     observation.base_rank = state.base_rank
 
 
-@implements(observing.recall_own, Kabale)
-def recall_own(state: Kabale, observation: KabaleObservation) -> bool:
+@implements(observing.recall_extra_fields, Kabale)
+def recall_extra_fields(state: Kabale, observation: KabaleObservation) -> bool:
     state.base_rank = observation.base_rank
     if not 0 <= state.base_rank < RANKS or state.face_up != state.tops:
         return False
     openers = state.foundation & base_cards(state.base_rank)
-    in_rows, ranks_above = 0, ALL_RANKS
+    in_rows = 0
+    ranks_above = ALL_RANKS
     for row in range(SUITS):
-        suit = state.row_suit[row] = int(observation.row_suit[row])
+        suit = int(observation.row_suit[row])
+        state.row_suit[row] = suit
         if openers == 0:
             if suit != NO_SUIT:
                 return False
@@ -148,4 +154,4 @@ def recall_own(state: Kabale, observation: KabaleObservation) -> bool:
             in_rows |= in_suit(ranks_above, suit)
         else:
             return False
-    return in_rows == state.foundation != 0
+    return state.foundation != 0 and in_rows == state.foundation

@@ -31,11 +31,15 @@ from kabale_env.engine.stock import add_to_hand, take_from_stock, turn_hand
 from kabale_env.jit import Array, Flag, Int, compiled, implements
 from kabale_env.jit.instructions import count_of
 
-COLUMNS, HAND, FACE_DOWN, LONGEST_COLUMN = 7, 24, 21, 19
+COLUMNS = 7
+HAND = 24
+FACE_DOWN = 21
+LONGEST_COLUMN = 19
 TO_FOUNDATION, TO_FIRST_PARENT, TO_SECOND_PARENT = range(3)
 TARGETS = 3
 TURN = TARGETS * CARDS
-REWARD_STANDARD, REWARD_VEGAS = engine.REWARD_WIN + 1, engine.REWARD_WIN + 2
+REWARD_STANDARD = engine.REWARD_WIN + 1
+REWARD_VEGAS = engine.REWARD_WIN + 2
 
 
 class Klondike(engine.State):
@@ -122,7 +126,8 @@ def supports_for(wanted: CardSet, foundation: CardSet) -> CardSet:
     They are the wanted cards, the cards on top of those, the parents that all these need, and
     so on up.
     """
-    supports, more = 0, wanted & foundation
+    supports = 0
+    more = wanted & foundation
     while more:
         supports |= more
         more = (one_rank_up(more) | parents_of(more)) & foundation & ~supports
@@ -204,7 +209,8 @@ def column_for(state: Klondike, card: int, target: int) -> int:
 @compiled
 def _move_to_column(state: Klondike, card: int, column: int) -> None:
     if holds(state.face_up, card):
-        source, head = state.pile_of[card] - 1, state.height_of[card] - 1
+        source = state.pile_of[card] - 1
+        head = state.height_of[card] - 1
         for height in range(head, state.pile_size[source]):
             push(state, column, int(state.piles[source, height]))
         cut_pile(state, source, head)
@@ -237,8 +243,10 @@ def _cost_of_pass(state: Klondike) -> int:
 
 @implements(engine.play, Klondike)
 def play(state: Klondike, action: int) -> None:
-    face_down, passes_begun = state.face_down, state.passes_begun
-    card, target = action // TARGETS, action % TARGETS
+    face_down = state.face_down
+    passes_begun = state.passes_begun
+    card = action // TARGETS
+    target = action % TARGETS
     if action == TURN:
         turn_hand(state)
     elif target == TO_FOUNDATION:
@@ -274,13 +282,13 @@ def points(state: Klondike) -> float:
     return (count_of(state.foundation) + FACE_DOWN - state.face_down) / (CARDS + FACE_DOWN)
 
 
-@implements(observing.observe_own, Klondike)
-def observe_own(state: Klondike, observation: KlondikeObservation) -> None:
+@implements(observing.observe_extra_fields, Klondike)
+def observe_extra_fields(state: Klondike, observation: KlondikeObservation) -> None:
     """Klondike has no fields beyond the shared ones."""
 
 
-@implements(observing.recall_own, Klondike)
-def recall_own(state: Klondike, observation: KlondikeObservation) -> bool:
+@implements(observing.recall_extra_fields, Klondike)
+def recall_extra_fields(state: Klondike, observation: KlondikeObservation) -> bool:
     state.standard_score = 0
     for column in range(COLUMNS):
         if state.pile_face_down[column] > column:
