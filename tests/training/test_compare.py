@@ -10,7 +10,9 @@ from PIL import Image
 
 from helpers import read_results, shuffled
 from kabale_env import read_episodes, write_episodes
+from kabale_env.run_record import Point
 from kabale_training import benchmark, compare, train
+from kabale_training.reports.curves import on_shared_steps
 from kabale_training.results.intervals import over_seeds_and_deals
 
 STORED = Path(__file__).parent.parent / "stored"
@@ -88,6 +90,17 @@ def test_files_of_different_settings_are_refused(kabale, other, cause):
     assert cause in kabale("compare a.json b.json", status=2).err
 
 
+def test_results_on_two_deal_files_are_refused_by_the_files_names(kabale):
+    for name, seed, results in (("one", 1, "a"), ("two", 2, "b"), ("one", 3, "c")):
+        Path(f"{name}.txt").write_text(shuffled(seed))
+        kabale(
+            f"benchmark klondike --agent random --deals {name}.txt --jobs 0 --json {results}.json"
+        )
+    refusal = kabale("compare a.json b.json", status=2).err
+    assert refusal.endswith("a.json has deals from one.txt, and b.json has deals from two.txt\n")
+    assert "other deals under the same name" in kabale("compare a.json c.json", status=2).err
+
+
 def falsely_won(games):
     next(game for game in games if not game.won).__dict__.update(won=True, end="won")
     return games
@@ -163,6 +176,33 @@ def test_results_of_earlier_releases_open_and_say_what_they_lack(kabale, stored,
     *old, new = read_results("both.json")
     assert [r["won"] for r in old] == [r["won"] for r in read_results("old.json")]
     assert new["games"] == 50
+
+
+@pytest.mark.parametrize(("suffix", "start"), [("pdf", b"%PDF"), ("SVG", b"<?xml")])
+def test_curves_come_as_vector_pictures_which_a_second_comparison_replaces(folder, suffix, start):
+    for _ in range(2):
+        compare(STORED / "release-0.4.0/own", curves=f"c.{suffix}")
+    assert (folder / f"c.{suffix}").read_bytes().startswith(start)
+    with pytest.raises(ValueError, match=r"must end in \.png, \.pdf or \.svg"):
+        compare(STORED / "release-0.4.0/own", curves="c.jpg")
+
+
+def test_a_mean_curve_covers_only_the_steps_that_every_seed_measured():
+    def curve(*steps):
+        return [Point(steps=step, win_rate=step / 100) for step in steps]
+
+    steps, values = on_shared_steps([curve(0, 20, 40, 60), curve(30, 50, 70)], "win_rate")
+    assert steps.tolist() == [30, 40, 50, 60]
+    np.testing.assert_allclose(values, [steps / 100] * 2)
+    steps, _ = on_shared_steps([curve(0, 20), curve(30, 50)], "win_rate")
+    assert not len(steps)
+
+
+def test_the_runs_of_a_folder_are_labelled_with_slashes(folder):
+    shutil.copytree(STORED / "release-0.4.0/own", folder / "runs/mine")
+    [group] = compare(Path("runs", "mine")).as_dict()["groups"]
+    assert group["label"] == "runs/mine"
+    assert group["agents"] == [f"runs/mine/seed-{seed}" for seed in range(3)]
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ import csv
 import json
 import runpy
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -62,14 +63,91 @@ def test_three_seeds_of_one_method_are_ranked_at_the_budget(three_seeds):
     ("change", "reason"),
     [
         ({"seed": 0}, "the same seed"),
-        ({"command": "kabale train KabaleDraw3 --policy cards"}, "more than their seeds"),
-        ({"settings": {"learning_rate": 1}}, "more than their seeds"),
+        ({"policy": "cards"}, "more than their seeds: the policy (mlp and cards)"),
+        ({"rules": "Kabale, draw 1"}, "the rules (Kabale, draw 3 and Kabale, draw 1)"),
+        ({"uses": ["Lookahead", "raw cards"]}, "uses (only some have lookahead)"),
     ],
 )
 def test_other_groups_have_no_interval_and_are_not_at_the_budget(three_seeds, change, reason):
     group = three_seeds(**change)
-    assert (group["track"], group["win_rate_ci95"]) == ("raw cards", None)
-    assert reason in group["unranked"][0]
+    assert group["win_rate_ci95"] is None
+    assert "at the budget" not in group["track"]
+    assert reason in group["unranked"][-1]
+
+
+@pytest.mark.parametrize("change", [{"steps": 5000}, {"steps": BUDGET // 2}, {"finished": False}])
+def test_a_shorter_or_unfinished_run_keeps_its_group_from_the_budget(three_seeds, change):
+    assert three_seeds(**change)["track"] == "raw cards"
+    said = "is unfinished" if "finished" in change else "its runs are not equally long"
+    assert said in str(compare("r.json", group={"mine": "mlp*"}))
+
+
+def test_a_last_rollout_may_end_a_little_later(three_seeds):
+    assert three_seeds(steps=BUDGET + 30_000)["track"] == "raw cards, at the budget"
+
+
+def test_a_run_that_simulated_is_in_the_track_search(three_seeds):
+    assert three_seeds(simulated_steps=80_000)["track"] == "search"
+    shown = str(compare("r.json"))
+    assert "mlp 1: " in shown
+    assert "its training also simulated 80,000 steps" in shown
+
+
+@pytest.mark.parametrize(
+    ("uses", "track"),
+    [
+        ("imitation", "imitation or pretraining"),
+        (["Imitation", "raw cards"], "imitation or pretraining"),
+        ({"RAW CARDS"}, "raw cards"),
+        (["MCTS", "raw cards"], "other"),
+        (["MCTS", "Search"], "search"),
+        ([], "other"),
+    ],
+)
+def test_the_words_of_uses_decide_the_track(folder, uses, track):
+    def first_legal(observation, mask):
+        return mask.argmax()
+
+    first_legal.uses = uses
+    results = benchmark("KlondikeDraw3", first_legal, games=1, jobs=0)
+    [result] = results.as_dict()["results"]
+    assert result["track"] == track
+    lists_the_words = "has 'mcts'. The known words are: search, a language model, imitation"
+    is_unknown = track == "other" and bool(uses)
+    assert (lists_the_words in " ".join(result["warnings"])) == is_unknown
+    assert str(results).count(lists_the_words) == is_unknown
+
+
+def test_the_words_of_a_stored_result_count_in_any_case(folder):
+    record = scored("random")
+    record["results"][0]["uses"] = ["raw cards", "Imitation"]
+    (folder / "r.json").write_text(json.dumps(record))
+    assert compare("r.json").as_dict()["results"][0]["track"] == "imitation or pretraining"
+
+
+def test_simulated_steps_set_the_track_and_stand_in_every_table_and_file(folder):
+    record = scored("greedy")
+    record["results"][0].update(uses=["raw cards"], simulated_steps=1234.5)
+    (folder / "r.json").write_text(json.dumps(record))
+    results = compare("r.json", report="r.html", table="t.csv")
+    [result] = results.as_dict()["results"]
+    assert (result["track"], result["simulated_steps"]) == ("search", 1234.5)
+    [row] = csv.DictReader((folder / "t.csv").read_text().splitlines())
+    assert row["simulated_steps"] == "1234.5"
+    beside_shipped = compare("r.json", baselines=True)
+    for text in (str(results), str(beside_shipped), (folder / "r.html").read_text()):
+        assert "steps a game" in text
+        assert "1,235" in text
+
+
+def test_more_deals_than_the_tasks_include_them(folder):
+    results = benchmark(
+        "KabaleDraw3", "random", games=10_020, jobs=0, baselines=True, json="r.json"
+    )
+    assert results.as_dict()["results"][0]["unranked"] == []
+    assert "the task's 10,000 deals, and 20 more" in str(results)
+    assert {pair["games"] for pair in results.as_dict()["differences"]} == {10_000}
+    assert str(compare("r.json")) == str(results)
 
 
 def test_a_group_takes_no_shipped_row_and_the_baselines_fit_one_screen(three_seeds, kabale):
@@ -237,13 +315,34 @@ def test_users_names_stay_text_in_a_table(kabale, folder):
         f"'{name}",
         read_results("r.json")[0]["win_rate"],
     )
-    head, _, line = (folder / "t.md").read_text().splitlines()
+    head, _, line, *_ = (folder / "t.md").read_text().splitlines()
     assert head.count("|") == line.count("|")
     assert not set("*_<\\$") & set(line)
-    assert r"a\_b{*} $<$i$>$ {\char92}input\{x\} 5\% \$" in (folder / "t.tex").read_text()
+    assert r"{\textbackslash}input\{x\} 5\% \$" in (folder / "t.tex").read_text()
     (folder / "notes.md").write_text("mine")
     assert "no earlier comparison" in kabale("compare r.json --table notes.md", status=2).err
     assert "must end in" in kabale("compare r.json --table t.xls", status=2).err
+
+
+@pytest.mark.parametrize("suffix", ["md", "tex"])
+def test_a_table_for_a_paper_says_once_why_its_rows_are_unranked(folder, suffix):
+    scored("greedy", baselines=True, table=f"t.{suffix}")
+    table = (folder / f"t.{suffix}").read_text()
+    assert table.count("it is partial") == table.lower().count("unranked") == 1
+    assert "marks a shipped result" in table
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_the_latex_table_compiles_whatever_its_labels(folder):
+    labels = ["TD(λ)", "ε ≤ 0.1", r"runs\mine", "[a] | b_c^2 ~ 5% & #1 {$}", "*é → 中"]
+    scored(dict.fromkeys(labels, "random"), "VegasDraw3", baselines=True, table="t.tex")
+    paper = r"\documentclass{article}\begin{document}\input{t.tex}\end{document}"
+    (folder / "paper.tex").write_text(paper)
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    assert "Missing character" not in (folder / "paper.log").read_text(errors="replace")
 
 
 def test_a_users_own_ppo_is_not_relabelled_as_shipped(folder):

@@ -7,9 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from json import dumps
 from pathlib import Path
 
+from kabale_env.run_record import Point
 from kabale_env.support.files import PathLike, check_outputs, user_path
 from kabale_env.support.notices import notice
 from kabale_env.support.opened import files_opened
+from kabale_training.analysis.luck import check_luck, luck_of
+from kabale_training.progress import new_progress
 from kabale_training.reports.outputs import TABLE_START, Outputs, tell_troubles
 from kabale_training.reports.results import Results
 from kabale_training.results.joining import add_scores, joined
@@ -27,6 +30,7 @@ def compare(
     baseline: str | None = None,
     baselines: bool = False,
     group: Mapping[str, str | Sequence[str]] | None = None,
+    luck: bool = False,
     json: PathLike | None = None,
     report: PathLike | None = None,
     table: PathLike | None = None,
@@ -44,8 +48,8 @@ def compare(
     picture = user_path(curves) if curves else None
     if not paths:
         raise ValueError("give at least one file of results or episodes, or a run's folder")
-    if picture and picture.suffix.lower() != ".png":
-        raise ValueError(f"--curves must end in .png, not {picture.name!r}")
+    if picture and picture.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise ValueError(f"--curves must end in .png, .pdf or .svg, not {picture.name!r}")
 
     with files_opened() as opened:
         scores = joined(paths)
@@ -57,9 +61,15 @@ def compare(
     if baselines:
         add_scores(scores, baselines_for(scores.setting), "shipped")
     scores.choose_baseline(baseline)
+    methods = _curves_of(scores) if picture else {}
 
+    if luck:
+        _measure_luck(scores)
+    scores.episodes.clear()  # they are large, and the caller may keep the results
     if picture:
-        _draw(picture, scores)
+        from kabale_training.reports.curves import draw_curves
+
+        draw_curves(picture, scores.setting, methods, dumps(_MADE_BY))
     results = Results(scores, None, **_MADE_BY)
     outputs.write(results)
     tell_troubles(scores)
@@ -83,9 +93,24 @@ def _add_groups(scores: Scores, groups: Mapping[str, str | Sequence[str]]) -> No
         scores.groups[label] = checked_group(label, members, scores.groups)
 
 
-def _draw(picture: Path, scores: Scores) -> None:
-    from kabale_training.reports.curves import draw_curves
+def _measure_luck(scores: Scores) -> None:
+    """Of the agents whose episodes are at hand. A results file may have brought its own."""
+    check_luck(scores.setting.deals)
+    if not scores.episodes and not any(len(entry.luck) for entry in scores.entries.values()):
+        raise ValueError(
+            "--luck needs the games themselves: add the file that `benchmark --episodes` writes"
+        )
+    with new_progress() as progress:
+        for label, episodes in scores.episodes.items():
+            games = progress.track(episodes, description=f"luck of {label}")
+            scores.entries[label].luck = luck_of(games)
+    entries = scores.entries.values()
+    if missing := [entry.agent for entry in entries if not (len(entry.luck) or entry.shipped)]:
+        notice(f"no episodes of {', '.join(missing)}, so no score adjusted for luck")
 
+
+def _curves_of(scores: Scores) -> dict[str, list[list[Point]]]:
+    """Those of each agent's or group's runs, scored or not."""
     rows = leading_rows(scores)
     methods = {row.label: [run.training for run in row.runs if run.training] for row in rows}
     for label, unscored in scores.unscored.items():
@@ -99,4 +124,4 @@ def _draw(picture: Path, scores: Scores) -> None:
     missing = [row.label for row in rows if row.label not in curves and not row.shipped]
     if missing:
         notice(f"no learning curve for {', '.join(missing)}")
-    draw_curves(picture, scores.setting, curves, dumps(_MADE_BY))
+    return curves

@@ -15,10 +15,20 @@ def compare(
     baseline: flags.Baseline = None,
     baselines: flags.Baselines = False,
     group: flags.Groups = None,
+    luck: Annotated[
+        bool,
+        Option(
+            "--luck",
+            help="Also give each score with the luck of the deal and the cards taken out, "
+            "which has a narrower interval. It needs episodes.",
+        ),
+    ] = False,
     json: flags.JsonFile = None,
     report: flags.Report = None,
     table: flags.Table = None,
-    curves: Annotated[Path | None, Option(help="Draw the learning curves in this .png.")] = None,
+    curves: Annotated[
+        Path | None, Option(help="Draw the learning curves as .png, .pdf or .svg.")
+    ] = None,
 ) -> None:
     """Set saved results side by side, without playing again."""
     results = comparing.compare(**flags.as_keywords(locals()))

@@ -9,8 +9,8 @@ from kabale_env.support.files import PathLike, replacing, user_path, write_json,
 from kabale_env.support.notices import notice, notice_traceback, printable
 from kabale_training.reports.report import write_report
 from kabale_training.reports.results import Results
-from kabale_training.reports.sheets import score_sheet, shown_rows
-from kabale_training.reports.tables import Sheet, as_latex, as_markdown
+from kabale_training.reports.sheets import footnotes, score_sheet, shown_rows
+from kabale_training.reports.tables import as_latex, as_markdown
 from kabale_training.results.intervals import Estimate
 from kabale_training.results.model import Scores
 from kabale_training.results.ranking import warnings_of
@@ -21,7 +21,8 @@ _CSV_COLUMNS = [
     *("agent", "track", "games", "runs", "steps"),
     *("win_rate", "win_rate_low", "win_rate_high"),
     *("mean_return", "mean_return_low", "mean_return_high"),
-    *("shipped", "unranked"),
+    *("shipped", "unranked", "simulated_steps"),
+    *("adjusted", "adjusted_low", "adjusted_high"),
 ]
 TABLE_START = re.compile(rb"agent,track,games|\| agent \| games|\\begin\{tabular\}\S+\nagent & ")
 
@@ -51,19 +52,10 @@ def _write_table(path: Path, scores: Scores) -> None:
     suffix = path.suffix.lower()
     if suffix == ".csv":
         _write_csv(path, scores)
-    else:
-        as_text = as_markdown if suffix == ".md" else as_latex
-        write_text(path, as_text(_for_a_paper(scores)) + "\n")
-
-
-def _for_a_paper(scores: Scores) -> Sheet:
+        return
     rows = shown_rows(scores)
-    headings, lines, text = score_sheet(scores, rows)
-    lines = [(row.label, *line[1:]) for row, line in zip(rows, lines, strict=True)]
-    if not any(row.unranked for row in rows):
-        return Sheet(headings, lines, text)
-    lines = [(*line, "; ".join(row.unranked)) for row, line in zip(rows, lines, strict=True)]
-    return Sheet([*headings, "unranked"], lines, (*text, len(headings)))
+    as_text = as_markdown if suffix == ".md" else as_latex
+    write_text(path, as_text(score_sheet(scores, rows), list(footnotes(rows))) + "\n")
 
 
 def _write_csv(path: Path, scores: Scores) -> None:
@@ -85,6 +77,8 @@ def _csv_cells(row: Row) -> dict[str, object]:
         **_estimate_cells("mean_return", row.mean_return),
         "shipped": row.shipped,
         "unranked": "; ".join(row.unranked),
+        "simulated_steps": row.simulated_steps or "",
+        **_estimate_cells("adjusted", row.adjusted),
     }
 
 
@@ -100,9 +94,10 @@ def _estimate_cells(name: str, estimate: Estimate | None) -> dict[str, float]:
 def tell_troubles(scores: Scores) -> None:
     for name, entry in scores.entries.items():
         if entry.failures:
-            notice_traceback(entry.failures[0].get("traceback", ""))
+            notice_traceback(entry.failures[0].traceback)
         for failure in entry.failures[:_FAILURES_SHOWN]:
-            notice("{}: game {game}, step {step}: {error}; deal {deal}".format(name, **failure))
+            where = f"game {failure.game}, step {failure.step}"
+            notice(f"{name}: {where}: {failure.error}; deal {failure.deal}")
         if entry.errors:
             notice(f"{name}: errors in {entry.errors:,} games, which count as lost")
         for warning in warnings_of(scores.setting, entry):

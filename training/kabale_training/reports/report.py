@@ -8,6 +8,7 @@ from typing import Any
 from kabale_env.page import page_of
 from kabale_env.support.files import write_text
 from kabale_training.reports import sheets
+from kabale_training.results.intervals import Estimate
 from kabale_training.results.model import Entry, Scores, Setting
 from kabale_training.results.rows import (
     Difference,
@@ -43,7 +44,7 @@ def write_report(path: Path, scores: Scores, more_keys: Mapping[str, Any]) -> No
         "returnName": sheets.return_name(setting),
         "rows": [_row_bar(row, verdicts) for row in rows],
         "pairs": [_difference_bar(pair) for pair in differences(scores, rows)],
-        "runs": [{"agent": run.agent, "analysis": run.analysis or None} for run in runs],
+        "runs": [_run_details(run) for run in runs],
     }
     assets = files(__package__) / "assets"
     style = (assets / "report.css").read_text("utf-8")
@@ -56,6 +57,7 @@ def _row_bar(row: Row, verdicts: list[str]) -> dict[str, Any]:
         "name": sheets.name_of(row),
         "wins": row.win_rate,
         "return": row.mean_return,
+        "adjusted": row.adjusted,
         "shipped": row.shipped,
         "share": share_of_winnable(row, verdicts),
     }
@@ -63,10 +65,16 @@ def _row_bar(row: Row, verdicts: list[str]) -> dict[str, Any]:
 
 def _difference_bar(pair: Difference) -> dict[str, Any]:
     return {
-        "name": f"{pair.row.label} − {pair.baseline.label}",
+        "name": sheets.pair_name(pair),
         "wins": pair.win_rate,
         "return": pair.mean_return,
+        "adjusted": pair.adjusted,
     }
+
+
+def _run_details(run: Entry) -> dict[str, Any]:
+    analysis = run.analysis.model_dump() if run.analysis else None
+    return {"agent": sheets.name_of(run), "analysis": analysis}
 
 
 def _samples(scores: Scores, runs: Sequence[Entry]) -> Iterator[dict[str, Any]]:
@@ -84,14 +92,16 @@ def _verdict(setting: Setting, rows: Sequence[Row]) -> Iterator[str]:
     fair.sort(key=lambda row: -sheets.measure_of(setting, row).mean)
     place = next((place for place, row in enumerate(fair) if not row.shipped), 0)
     best = fair[place]
+    name = sheets.name_of(best)
     score = _score_in_words(setting, best)
     if len(fair) == 1:
-        yield f"{best.label} has {score}."
+        yield f"{name} has {score}."
     elif place == 0:
-        yield f"{best.label} is best, with {score}."
+        yield f"{name} is best here, with {score}."
         yield from _gap_in_words(setting, best, fair[1], "lead over")
     else:
-        yield f"{best.label} is number {place + 1} of {len(fair)}, with {score}."
+        others = "the other row" if len(fair) == 2 else f"{place} of the {len(fair) - 1} other rows"
+        yield f"{name} has {score}, less than {others}."
         yield from _gap_in_words(setting, best, fair[place - 1], "gap to")
 
 
@@ -112,14 +122,24 @@ def _gap_in_words(setting: Setting, row: Row, rival: Row, relation: str) -> Iter
     pair = difference(setting, row, rival)
     if pair is None:
         return
-    gap = sheets.measure_of(setting, pair)
-    if gap.interval is None:
+    name = sheets.name_of(rival)
+    plain = sheets.measure_of(setting, pair)
+    if plain.interval is None:
         return
-    low, high = gap.interval
-    is_clear = (low > 0 or high < 0) and pair.games >= _FEWEST_GAMES
-    clarity = "clear" if is_clear else "not clear, and could be luck"
+    size = _size_in_words(setting, row, plain)
+    yield f"Its {relation} {name} is {_clarity(plain, pair.games)}: {size} on the same deals."
+    if pair.adjusted:
+        size = _size_in_words(setting, row, pair.adjusted)
+        yield f"Adjusted for luck, the difference is {_clarity(pair.adjusted, pair.games)}: {size}."
+
+
+def _clarity(gap: Estimate, games: int) -> str:
+    low, high = gap.interval or (0, 0)
+    is_clear = (low > 0 or high < 0) and games >= _FEWEST_GAMES
+    return "clear" if is_clear else "not clear"
+
+
+def _size_in_words(setting: Setting, row: Row, gap: Estimate) -> str:
     if _is_in_money(setting, row):
-        size = f"{sheets.signed(gap)} a game"
-    else:
-        size = f"{sheets.points(gap)} points"
-    yield f"Its {relation} {rival.label} is {clarity}: {size} on the same deals."
+        return f"{sheets.signed(gap)} a game"
+    return f"{sheets.points(gap)} points"

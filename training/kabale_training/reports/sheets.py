@@ -1,12 +1,15 @@
 """What the terminal, the notebook, the report and `--table` all show of results."""
 
+import math
 from collections.abc import Iterator, Sequence
 
-from kabale_env.episodes import GAVE_UP
+from kabale_env.episodes import ENDINGS, GAVE_UP
+from kabale_env.run_record import RunRecord
+from kabale_env.tasks import SCORED_DEALS
 from kabale_training.reports.tables import Part, Sheet, sheet_of
 from kabale_training.results.intervals import Estimate
-from kabale_training.results.model import DEAL_VERDICTS, Entry, Scores, Setting, Training
-from kabale_training.results.ranking import MOST_STEPS
+from kabale_training.results.model import DEAL_VERDICTS, Entry, Scores, Setting
+from kabale_training.results.ranking import MOST_STEPS, are_equally_long, warnings_of, why_not_seeds
 from kabale_training.results.rows import (
     Difference,
     Row,
@@ -17,14 +20,6 @@ from kabale_training.results.rows import (
 )
 
 _ALWAYS_TOLD = ("requests", "unusable_replies")  # of a language model's usage, even if they are 0
-_ENDINGS = (
-    "dead end",
-    "stalled",
-    "stopped by\nadapter",
-    "resigned",
-    "stopped or\nresigned",
-    "error",
-)
 
 
 def title_of(setting: Setting) -> str:
@@ -37,8 +32,11 @@ def parts_of(scores: Scores) -> Iterator[Part]:
     rows = shown_rows(scores)
     pairs = differences(scores, rows)
     sheets = []
-    if any(row.shipped for row in rows):
+    has_shipped = any(row.shipped for row in rows)
+    if has_shipped:
         sheets.append(score_sheet(scores, rows, pairs))
+        if adjusted := [pair for pair in pairs if pair.adjusted]:
+            sheets.append(_difference_sheet(scores.setting, adjusted))
     elif rows:
         sheets.append(score_sheet(scores, rows))
         sheets.append(play_sheet(list(scores.entries.values())))
@@ -52,7 +50,11 @@ def parts_of(scores: Scores) -> Iterator[Part]:
     for sheet in sheets[1:]:
         yield ""
         yield sheet
-    if lines := list(remarks(scores, rows)):
+    lines = list(remarks(scores, rows))
+    if has_shipped and pairs:
+        unit = "money a game" if scores.setting.is_for_money else "points of win rate"
+        lines.append(f"A lead is in {unit}, on the same deals, with its 95% margin.")
+    if lines:
         yield ""
         yield from lines
 
@@ -79,11 +81,19 @@ def measure_of(setting: Setting, of: Row | Difference) -> Estimate:
     return of.mean_return if setting.is_for_money and of.mean_return else of.win_rate
 
 
-def name_of(row: Row) -> str:
-    return f"{row.label}*" if row.shipped else row.label
+def name_of(of: Row | Entry) -> str:
+    """Its label, with the star of a shipped result."""
+    label = of.label if isinstance(of, Row) else of.agent
+    return f"{label}*" if of.shipped else label
 
 
-def percent(rate: Estimate) -> str:
+def pair_name(pair: Difference) -> str:
+    return f"{name_of(pair.row)} − {name_of(pair.baseline)}"
+
+
+def percent(rate: Estimate | None) -> str:
+    if rate is None:
+        return ""
     if rate.interval is None:
         return f"{rate.mean:.1%}"
     low, high = rate.interval
@@ -105,8 +115,11 @@ def points(gain: Estimate | None) -> str:
     return signed(gain, scale=100, digits=1)
 
 
-def millions(steps: int) -> str:
-    return f"{steps / 1e6:.1f}M" if steps else ""
+def steps_in_brief(steps: float) -> str:
+    """Such as 2.0M or 5,000, and nothing for none."""
+    if steps >= 100_000:
+        return f"{steps / 1e6:.1f}M"
+    return f"{math.ceil(steps):,}" if steps else ""
 
 
 def _with_margin(estimate: Estimate, scale: float) -> str:
@@ -132,6 +145,11 @@ def return_name(setting: Setting) -> str:
     return f"mean {reward} return" if reward else ""
 
 
+def _adjusted_heading(setting: Setting) -> str:
+    measure = "money" if setting.is_for_money else "wins"
+    return f"{measure}, adjusted\nfor luck (95%)"
+
+
 def score_sheet(scores: Scores, rows: Sequence[Row], pairs: Sequence[Difference] = ()) -> Sheet:
     """With `pairs` it is brief, and has a column for each row that is set against others."""
     setting = scores.setting
@@ -142,6 +160,8 @@ def score_sheet(scores: Scores, rows: Sequence[Row], pairs: Sequence[Difference]
         columns["money a game (95%)"] = [signed(row.mean_return) for row in rows]
     if not (pairs and setting.is_for_money):
         columns["won (95%)"] = [percent(row.win_rate) for row in rows]
+    in_words = signed if setting.is_for_money else percent
+    columns[_adjusted_heading(setting)] = [in_words(row.adjusted) for row in rows]
     if pairs:
         columns |= _lead_columns(scores, rows, pairs)
     else:
@@ -151,7 +171,9 @@ def score_sheet(scores: Scores, rows: Sequence[Row], pairs: Sequence[Difference]
         shares = [share_of_winnable(row, verdicts) for row in rows]
         columns["share of\nwinnable"] = [f"{share.mean:.1%}" if share else "" for share in shares]
         columns["runs"] = [str(len(row.runs)) if row.label in scores.groups else "" for row in rows]
-    columns["steps"] = [millions(row.steps) for row in rows]
+    columns["steps"] = [steps_in_brief(row.steps) for row in rows]
+    if not pairs or any(row.simulated_steps and not row.shipped for row in rows):
+        columns["simulated\nsteps a game"] = [steps_in_brief(row.simulated_steps) for row in rows]
     columns["track"] = [row.track for row in rows]
     return sheet_of(columns, "track")
 
@@ -161,14 +183,15 @@ def _lead_columns(
 ) -> dict[str, list[str]]:
     """Each row's lead over the baseline; or else the lead of each of the user's rows over it."""
     labels = [row.label for row in rows]
+    own_rows = sum(not row.shipped for row in rows)
     scale = 1 if scores.setting.is_for_money else 100
     columns: dict[str, list[str]] = {}
     for pair in pairs:
         if scores.baseline:
-            heading = f"this less\n{pair.baseline.label}"
+            heading = f"lead over\n{name_of(pair.baseline)}"
             place = labels.index(pair.row.label)
         else:
-            heading = f"{pair.row.label}\nless this"
+            heading = "your lead" if own_rows == 1 else f"lead of\n{pair.row.label}"
             place = labels.index(pair.baseline.label)
         cells = columns.setdefault(heading, [""] * len(rows))
         cells[place] = _with_margin(measure_of(scores.setting, pair), scale)
@@ -177,32 +200,39 @@ def _lead_columns(
 
 def play_sheet(runs: Sequence[Entry]) -> Sheet:
     columns = {
-        "agent": [run.agent for run in runs],
+        "agent": [name_of(run) for run in runs],
         "mean on\nfoundations": [f"{run.totals.mean_foundation:.1f}" for run in runs],
         "mean\nface down": [f"{run.totals.mean_face_down:.1f}" for run in runs],
         "won": [f"{run.totals.won:,}" for run in runs],
     }
-    endings = [_endings(run) for run in runs]
-    for end in _ENDINGS:
-        columns[end] = [f"{counts[end]:,}" if counts.get(end) else "" for counts in endings]
+    for end in ENDINGS:
+        if end != "won":
+            columns[end] = [_count((run.totals.endings or {}).get(end, 0)) for run in runs]
+        if end == GAVE_UP:
+            columns["of these,\nresigned"] = [_count(_resigned(run)) for run in runs]
     columns["ms a\ngame"] = [_milliseconds(run.seconds_per_game) for run in runs]
     columns["uses"] = [", ".join(run.uses) for run in runs]
     return sheet_of(columns, "uses")
 
 
-def _endings(run: Entry) -> dict[str, int]:
-    counts = run.totals.endings or {}
-    if run.stopped is None:
-        return counts | {"stopped or\nresigned": counts.get(GAVE_UP, 0)}
-    resigned = counts.get(GAVE_UP, 0) - run.stopped
-    return counts | {"stopped by\nadapter": run.stopped, "resigned": resigned}
+def _resigned(run: Entry) -> int | None:
+    """The games that the agent gave up though it had a move. None where that is not known."""
+    if run.stopped is None or run.totals.endings is None:
+        return None
+    return run.totals.endings.get(GAVE_UP, 0) - run.stopped
+
+
+def _count(games: int | None) -> str:
+    return f"{games:,}" if games else ""
 
 
 def _difference_sheet(setting: Setting, pairs: Sequence[Difference]) -> Sheet:
-    columns = {"paired difference": [f"{p.row.label} − {p.baseline.label}" for p in pairs]}
+    columns = {"paired difference": [pair_name(pair) for pair in pairs]}
     if name := return_name(setting):
         columns[f"{name} (95%)"] = [signed(pair.mean_return) for pair in pairs]
     columns["win rate, in points (95%)"] = [points(pair.win_rate) for pair in pairs]
+    in_words = signed if setting.is_for_money else points
+    columns[_adjusted_heading(setting)] = [in_words(pair.adjusted) for pair in pairs]
     return sheet_of(columns)
 
 
@@ -217,7 +247,7 @@ def validation_sheet(scores: Scores) -> Sheet:
     return Sheet(["run without a score", "steps", "best validation"], lines)
 
 
-def _best_validation(setting: Setting, run: Training) -> str:
+def _best_validation(setting: Setting, run: RunRecord) -> str:
     if setting.is_for_money:
         money = max((point.mean_return or 0 for point in run.curve), default=0)
         return f"{money:+.2f}"
@@ -225,35 +255,46 @@ def _best_validation(setting: Setting, run: Training) -> str:
     return f"{win_rate:.1%}"
 
 
-def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
-    """What the tables have no column for."""
-    yield from why_unranked(rows)
-    own_rows = [row for row in rows if not row.shipped]
-    for row in own_rows:
-        for run in row.runs:
-            said = [warning for warning in run.warnings if warning not in row.unranked]
-            said += _asides(scores, run)
-            if said:
-                yield f"{run.agent}: {'; '.join(said)}."
-    if any(len(row.runs) > 1 and row.win_rate.interval for row in own_rows):
-        yield "A group's intervals are over seeds and deals."
+def footnotes(rows: Sequence[Row]) -> Iterator[str]:
+    """What must stand with any table of these rows. Each reason to be unranked comes once."""
+    for reason in dict.fromkeys(reason for row in rows for reason in row.unranked):
+        names = [name_of(row) for row in rows if reason in row.unranked]
+        is_of_all = len(rows) > 1 and len(names) == len(rows)
+        who = "every row" if is_of_all else ", ".join(names)
+        yield f"Unranked, {who}: {reason}."
     if any(row.shipped for row in rows):
         yield "* marks a shipped result."
-    elif verdicts := proven_verdicts(scores):
+
+
+def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
+    """What the tables have no column for."""
+    setting = scores.setting
+    yield from footnotes(rows)
+    if setting.task and setting.is_on_test_deals and setting.games > SCORED_DEALS:
+        extra = setting.games - SCORED_DEALS
+        yield f"These are the task's {SCORED_DEALS:,} deals, and {extra:,} more."
+    own_rows = [row for row in rows if not row.shipped]
+    for row in own_rows:
+        yield from _remarks_on(setting, row)
+    if any(len(row.runs) > 1 and row.win_rate.interval for row in own_rows):
+        yield "A group's intervals are over seeds and deals."
+    if len(own_rows) == len(rows) and (verdicts := proven_verdicts(scores)):
         counts = [f"{verdicts.count(verdict):,} {verdict}" for verdict in DEAL_VERDICTS]
         yield f"With every card known: {', '.join(counts)}"
 
 
-def why_unranked(rows: Sequence[Row]) -> Iterator[str]:
-    """Each reason once, with the rows that it holds for."""
-    for reason in dict.fromkeys(reason for row in rows for reason in row.unranked):
-        labels = [row.label for row in rows if reason in row.unranked]
-        is_of_all = len(rows) > 1 and len(labels) == len(rows)
-        who = "every row" if is_of_all else ", ".join(labels)
-        yield f"Unranked, {who}: {reason}."
+def _remarks_on(setting: Setting, row: Row) -> Iterator[str]:
+    if not are_equally_long(row.runs) and not why_not_seeds(row.runs):
+        fewest = min(run.training_steps for run in row.runs)
+        yield f"{row.label}: its runs are not equally long, with {fewest:,} to {row.steps:,} steps."
+    for run in row.runs:
+        said = [warning for warning in warnings_of(setting, run) if warning not in row.unranked]
+        said += _asides(setting, run)
+        if said:
+            yield f"{run.agent}: {'; '.join(said)}."
 
 
-def _asides(scores: Scores, run: Entry) -> Iterator[str]:
+def _asides(setting: Setting, run: Entry) -> Iterator[str]:
     if run.replayed:
         yield "checked by replaying its episodes"
     if training := run.training:
@@ -263,7 +304,9 @@ def _asides(scores: Scores, run: Entry) -> Iterator[str]:
             yield f"it started from {training.init}, whose steps count too"
         if not training.steps_counted:
             yield "its steps were declared, not counted"
-        if scores.setting.task and run.training_steps > MOST_STEPS:
+        if training.simulated_steps:
+            yield f"its training also simulated {training.simulated_steps:,} steps"
+        if setting.task and run.training_steps > MOST_STEPS:
             yield f"trained for {training.steps:,} steps, beyond the task's budget"
     usage = [
         f"{count:,} {name.replace('_', ' ')}"

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from pylatexenc.latexencode import unicode_to_latex
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -23,9 +24,6 @@ class Sheet(NamedTuple):
 
 
 Part = str | Sheet
-_IN_LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"–": "--", "−": "$-$", "±": r"$\pm$"}
-_IN_LATEX |= {sign: f"{{\\char{ord(sign)}}}" for sign in "\\^~"} | {s: f"${s}$" for s in "<>|"}
-_IN_LATEX |= {sign: f"{{{sign}}}" for sign in "[*"}  # these could join the line break before them
 
 
 def sheet_of(columns: Mapping[str, Sequence[str]], *with_text: str) -> Sheet:
@@ -36,33 +34,48 @@ def sheet_of(columns: Mapping[str, Sequence[str]], *with_text: str) -> Sheet:
     return Sheet(list(kept), lines, tuple(text_columns))
 
 
-def as_markdown(sheet: Sheet) -> str:
+def as_markdown(sheet: Sheet, notes: Sequence[str] = ()) -> str:
+    """Each note is a paragraph below the table."""
     columns = range(len(sheet.headings))
     sides = ["---" if column in sheet.text_columns else "---:" for column in columns]
     lines = [[_in_markdown(heading) for heading in sheet.headings], sides]
     lines += [[_in_markdown(cell) for cell in line] for line in sheet.lines]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return "\n\n".join([table, *map(_in_markdown, notes)])
 
 
 def _in_markdown(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&$~@:]", lambda sign: f"&#{ord(sign[0])};", printable(text))
+    # A colon is harmless before a space. Elsewhere it could start a link or an emoji.
+    special = r"[\\`*_\[\]<>|&$~@]|:(?! )"
+    return re.sub(special, lambda sign: f"&#{ord(sign[0])};", printable(text))
 
 
-def as_latex(sheet: Sheet) -> str:
+def as_latex(sheet: Sheet, notes: Sequence[str] = ()) -> str:
+    """One `tabular`, with the notes at its foot."""
     columns = range(len(sheet.headings))
     sides = "".join("l" if column in sheet.text_columns else "r" for column in columns)
     lines = [rf"\begin{{tabular}}{{{sides}}}", _latex_line(sheet.headings), r"\hline"]
     lines += [_latex_line(line) for line in sheet.lines]
+    if notes:
+        lines.append(r"\hline")
+    across = rf"\multicolumn{{{len(columns)}}}{{p{{0.9\linewidth}}}}"
+    lines += [rf"{across}{{\footnotesize {_in_latex(note)}}} \\" for note in notes]
     lines.append(r"\end{tabular}")
     return "\n".join(lines)
 
 
 def _latex_line(cells: Sequence[str]) -> str:
-    return " & ".join(map(_in_latex, cells)) + r" \\"
+    line = " & ".join(map(_in_latex, cells)) + r" \\"
+    # The `\\` of the line before would take either sign for its own argument.
+    return "{}" + line if line.startswith(("[", "*")) else line
 
 
 def _in_latex(text: str) -> str:
-    return printable(text).translate(str.maketrans(_IN_LATEX))
+    latex = unicode_to_latex(
+        printable(text), unknown_char_policy="unihex", unknown_char_warning=False
+    )
+    # LaTeX's default font encoding prints a dash for a bar.
+    return str(latex).replace("|", r"{\textbar}")
 
 
 def as_text(parts: Iterable[Part], width: int = WIDE) -> str:

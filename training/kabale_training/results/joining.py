@@ -21,7 +21,7 @@ def joined(paths: Sequence[Path]) -> Scores:
     found: dict[Path, Scores] = {}
     for path, folders in runs.items():
         for folder in folders:
-            found[folder] = scores_of_run(folder, str(path))
+            found[folder] = scores_of_run(folder, path.as_posix())
     episode_files = []
     for path in dict.fromkeys(paths):
         if path in runs:
@@ -39,9 +39,9 @@ def joined(paths: Sequence[Path]) -> Scores:
     for path, scores in found.items():
         add_scores(joint, scores, path.name)
     for path, folders in runs.items():
-        scored = [str(run) for run in folders if run != path and found[run].entries]
+        scored = [label for run in folders if run != path for label in found[run].entries]
         if scored:
-            joint.groups[str(path)] = scored
+            joint.groups[path.as_posix()] = scored
     return joint
 
 
@@ -50,28 +50,34 @@ def _shared_setting(found: dict[Path, Scores]) -> Setting:
     first = min(found, key=lambda path: (not found[path].entries, not found[path].setting.task))
     games = min((scores.setting.games for scores in found.values() if scores.entries), default=0)
     shared = found[first].setting.model_copy(update={"games": games})
-    ours = _what_must_agree(shared)
     for path, scores in found.items():
-        for part, theirs in _what_must_agree(scores.setting).items():
-            if part in ours and theirs != ours[part]:
-                raise ValueError(
-                    f"cannot compare different {part}: {first} has {ours[part]}, "
-                    f"and {path} has {theirs}"
-                )
+        if conflict := _conflict(shared, scores.setting):
+            part, ours, theirs = conflict
+            raise ValueError(
+                f"cannot compare different {part}: {first} has {ours}, and {path} has {theirs}"
+            )
         if scores.setting.games > games:
             notice(f"{path} has {scores.setting.games:,} games; all files share {games:,}")
     return shared
 
 
-def _what_must_agree(setting: Setting) -> dict[str, str]:
+def _conflict(ours: Setting, theirs: Setting) -> tuple[str, str, str] | None:
+    """The first part in which they differ, and what each has there."""
+    if _scored_rules(ours) != _scored_rules(theirs):
+        return "rules", _scored_rules(ours), _scored_rules(theirs)
+    are_same_deals = (ours.seed, ours.deals_sha256) == (theirs.seed, theirs.deals_sha256)
+    if ours.games and theirs.games and not are_same_deals:
+        if ours.deals_in_words == theirs.deals_in_words:
+            return "deals", ours.deals_in_words, "other deals under the same name"
+        return "deals", ours.deals_in_words, theirs.deals_in_words
+    if ours.task and theirs.task and ours.task != theirs.task:
+        return "tasks", ours.task, theirs.task
+    return None
+
+
+def _scored_rules(setting: Setting) -> str:
     options = {key: value for key, value in setting.options.items() if key not in FREE_IN_SCORING}
-    parts = {"rules": rules_in_words(setting.game, options)}
-    if setting.games:
-        is_list = setting.seed is None
-        parts["deals"] = f"the list {setting.deals_sha256}" if is_list else f"seed {setting.seed}"
-    if setting.task:
-        parts["tasks"] = setting.task
-    return parts
+    return rules_in_words(setting.game, options)
 
 
 def add_scores(joint: Scores, other: Scores, origin: str) -> None:
@@ -79,10 +85,13 @@ def add_scores(joint: Scores, other: Scores, origin: str) -> None:
     games = joint.setting.games
     new_labels = {}
     for label, entry in other.entries.items():
-        new_labels[label] = _add_entry(joint, entry.on_first_deals(joint.setting), origin)
+        kept = _add_entry(joint, entry.on_first_deals(joint.setting), origin)
+        new_labels[label] = kept.agent
         samples = [game for game in other.samples.get(label, ()) if game["index"] < games]
         if samples:
-            joint.samples[new_labels[label]] = samples
+            joint.samples[kept.agent] = samples
+        if label in other.episodes and len(kept.outcomes):
+            joint.episodes[kept.agent] = other.episodes[label][:games]
     for label, members in other.groups.items():
         _add_group(joint, label, [new_labels[member] for member in members], origin)
     for label, runs in other.unscored.items():
@@ -91,14 +100,13 @@ def add_scores(joint: Scores, other: Scores, origin: str) -> None:
         joint.verdicts = other.verdicts[:games]
 
 
-def _add_entry(joint: Scores, entry: Entry, origin: str) -> str:
-    """Returns the label that it has in `joint`."""
+def _add_entry(joint: Scores, entry: Entry, origin: str) -> Entry:
+    """Returns the entry that stands for it in `joint`."""
     namesakes = [known for known in joint.entries.values() if _is_named(known.agent, entry.agent)]
     for known in namesakes:
         if _are_same_games(known, entry):
-            if entry.replayed:
-                _confirm(known, entry)
-            return known.agent
+            _merge(known, entry)
+            return known
     if entry.replayed and any(not known.replayed for known in namesakes):
         raise ValueError(
             f"{entry.agent} is claimed to win {namesakes[0].totals.win_rate:.1%}, but its episodes "
@@ -106,15 +114,18 @@ def _add_entry(joint: Scores, entry: Entry, origin: str) -> str:
         )
     entry.agent = next(name for name in _labels(entry.agent, origin) if name not in joint.entries)
     joint.entries[entry.agent] = entry
-    return entry.agent
+    return entry
 
 
-def _confirm(claim: Entry, replay: Entry) -> None:
-    """Add to a result what its episodes show."""
-    claim.replayed = True
-    claim.marks = replay.marks
-    if replay.knows == "all":
-        claim.knows = "all"
+def _merge(known: Entry, new: Entry) -> None:
+    """Add to a result what a second record of the same games shows."""
+    if new.replayed:
+        known.replayed = True
+        known.marks = new.marks
+        if new.knows == "all":
+            known.knows = "all"
+    if len(new.luck) and len(new.luck) == len(known.outcomes):
+        known.luck = new.luck
 
 
 def _add_group(joint: Scores, label: str, runs: list[str], origin: str) -> None:

@@ -1,24 +1,25 @@
 """The facts of a result. Whatever follows from them is worked out where it is needed."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from kabale_env.engine.cards import CARDS
-from kabale_env.episodes import ENDINGS
+from kabale_env.episodes import ENDINGS, Episode
 from kabale_env.games import find_game
 from kabale_env.jit import Array
 from kabale_env.options import rules_in_words
+from kabale_env.run_record import Point as Point
+from kabale_env.run_record import RunRecord
 from kabale_env.support.schema import Schema
-from kabale_env.tasks import SCORED_DEALS
+from kabale_training.results.analysis import AnalysisTotals
 from kabale_training.results.intervals import Interval, bounded_mean, wilson_interval
 from kabale_training.results.outcomes import OUTCOME, is_whole
 
 DEAL_VERDICTS = ("winnable", "unwinnable", "unknown")
-_OF_ONE_RUN = re.compile(r" --(seed|threads|device) \S+| --out .*")  # in a command
 
 
 class Facts(Schema):
@@ -54,7 +55,8 @@ class Setting(Facts):
 
     @property
     def is_on_test_deals(self) -> bool:
-        return self.seed == 0 and self.games <= SCORED_DEALS
+        """Whether its deals begin as the tasks' do. There may be fewer of them, or more."""
+        return self.seed == 0
 
     @property
     def deals_in_words(self) -> str:
@@ -63,31 +65,17 @@ class Setting(Facts):
         return f"deals from {self.deals}" if self.seed is None else f"deals from seed {self.seed}"
 
 
-class Point(Facts):
-    """One validation."""
-
-    steps: int
-    win_rate: float
-    mean_return: float | None = None
+Training = RunRecord
 
 
-class Training(Facts):
-    seed: int | None = None
-    steps: int | None = None  # of the whole run, and of the one that it started from
-    scored_step: int | None = None  # of the weights that played
-    steps_counted: bool = True  # otherwise the user declared them
-    finished: bool = True
-    command: str | None = None
-    settings: dict[str, Any] = Field(default_factory=dict)  # where there is no command
-    rules: str | None = None  # in words
-    init: str | None = None  # the starting weights
-    scored_deals_seen: int = 0
-    curve: list[Point] = Field(default_factory=list)
+class FailedGame(Facts):
+    """A game that was lost because its agent raised, crashed or gave no answer."""
 
-    @property
-    def method(self) -> tuple[Any, ...]:
-        """What the seeds of one method share."""
-        return _OF_ONE_RUN.sub("", self.command or ""), self.settings, self.rules, self.init
+    game: int  # the number of its deal
+    deal: str
+    step: int
+    error: str
+    traceback: str = ""
 
 
 class Totals(Facts):
@@ -123,20 +111,22 @@ class Entry(Facts):
     agent: str
     totals: Totals
     outcomes: Array = Field(default_factory=lambda: np.empty(0, OUTCOME))  # early files have none
+    luck: Array = Field(default_factory=lambda: np.empty(0))  # of each game, if it was measured
     task: str | None = None  # that it was scored under
     uses: list[str] = Field(default_factory=list)
     knows: Literal["seen", "all"] = "seen"
     seconds_per_game: float | None = None
-    stopped: int | None = None  # of the games that were given up, by the adapter
+    simulated_steps: Annotated[float, Field(ge=0)] = 0.0  # the mean for a game
+    stopped: int | None = None  # games given up because the adapter had no useful move to offer
     errors: int = 0
-    failures: list[dict[str, Any]] = Field(default_factory=list)
+    failures: list[FailedGame] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
     digest: str = ""
-    training: Training | None = None
+    training: RunRecord | None = None
     marks: list[str] = Field(default_factory=list)  # of its episodes
     settings: dict[str, Any] = Field(default_factory=dict)  # of a language model
     usage: dict[str, int] = Field(default_factory=dict)
-    analysis: dict[str, Any] = Field(default_factory=dict)
+    analysis: Annotated[AnalysisTotals | None, BeforeValidator(lambda given: given or None)] = None
     shipped: bool = False
     replayed: bool = False
 
@@ -150,13 +140,14 @@ class Entry(Facts):
         if len(self.outcomes) <= setting.games or not is_whole(self.outcomes):
             return self.model_copy()
         outcomes = self.outcomes[: setting.games]
-        is_analysis_within = self.analysis.get("games", 0) <= setting.games
+        is_analysis_within = self.analysis and self.analysis.games <= setting.games
         changes = {
             "outcomes": outcomes,
+            "luck": self.luck[: setting.games],
             "totals": Totals.of(outcomes, setting),
             "errors": int((outcomes["end"] == "error").sum()),
-            "failures": [failure for failure in self.failures if failure["game"] < setting.games],
-            "analysis": self.analysis if is_analysis_within else {},
+            "failures": [failure for failure in self.failures if failure.game < setting.games],
+            "analysis": self.analysis if is_analysis_within else None,
             # These were summed over all its games, and cannot be cut.
             "usage": {},
             "stopped": None,
@@ -171,9 +162,10 @@ class Scores:
     setting: Setting
     entries: dict[str, Entry] = field(default_factory=dict)  # by their `agent`
     groups: dict[str, list[str]] = field(default_factory=dict)  # the labels of each one's runs
-    unscored: dict[str, list[Training]] = field(default_factory=dict)  # by a run's or group's label
+    unscored: dict[str, list[RunRecord]] = field(default_factory=dict)  # by run or group
     verdicts: list[str] = field(default_factory=list)  # the solver's, for each deal
     samples: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # games for the report
+    episodes: dict[str, Sequence[Episode]] = field(default_factory=dict)  # that were replayed
     baseline: str | None = None
 
     def choose_baseline(self, label: str | None) -> None:

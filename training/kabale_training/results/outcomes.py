@@ -60,6 +60,17 @@ def pack_outcomes(outcomes: Array) -> str:
     return pack(",".join(map(str, outcome)) for outcome in outcomes.tolist())
 
 
+def pack_luck(luck: Array) -> str:
+    return pack(map(str, luck.tolist()))
+
+
+def unpack_luck(packed: str, count: int) -> Array:
+    luck = np.array([float(line) for line in unpack(packed, count)])
+    if not np.isfinite(luck).all():
+        raise ValueError(f"the luck of game {np.isfinite(luck).argmin()} is no number")
+    return luck
+
+
 def unpack_outcomes(packed: str, count: int) -> Array:
     outcomes = np.loadtxt(unpack(packed, count), OUTCOME, delimiter=",", comments=None, ndmin=1)
     foundation = outcomes["foundation"].astype(int)

@@ -1,17 +1,17 @@
-"""Results files of any release, checked as far as they can be. Only this module knows old ones."""
+"""Results files of any release, checked as far as they can be."""
 
 import json
-import re
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from kabale_env.options import rules_in_words, rules_of
+from kabale_env.run_record import RunRecord
 from kabale_env.support.files import numbered_lines
 from kabale_env.tasks import find_task
-from kabale_training.results.model import DEAL_VERDICTS, Entry, Scores, Setting, Totals, Training
-from kabale_training.results.outcomes import unpack, unpack_outcomes
-from kabale_training.results.writing import FORMAT
+from kabale_training.results.migration import migrated
+from kabale_training.results.model import DEAL_VERDICTS, Entry, Scores, Setting, Totals
+from kabale_training.results.outcomes import unpack, unpack_luck, unpack_outcomes
 
 # Packed outcomes could fill the memory. Real ones take far more than a tenth of a byte each.
 _MOST_GAMES = 1_000_000
@@ -36,9 +36,7 @@ def read_results(path: Path) -> Scores | None:
 
 
 def scores_in(text: str) -> Scores:
-    record = json.loads(text)
-    if record["format"] != FORMAT:
-        raise ValueError(f"results format {record['format']!r}; this kabale reads {FORMAT}")
+    record = migrated(json.loads(text))
     games = max(record["games"], sum(result["games"] for result in record["results"]))
     if games > max(_MOST_GAMES, _MOST_GAMES_PER_BYTE * len(text)):
         raise ValueError(
@@ -48,19 +46,26 @@ def scores_in(text: str) -> Scores:
     setting = checked_setting(record)
     scores = Scores(setting)
     for result in record["results"]:
-        if "unranked" not in result:
-            result = _migrated(result, setting)
         entry = _entry(result, setting)
         scores.entries[entry.agent] = entry
     for group in record.get("groups", ()):
         scores.groups[str(group["label"])] = [scores.entries[run].agent for run in group["agents"]]
     for label, runs in record.get("unscored", {}).items():
-        scores.unscored[label] = list(map(Training.checked, runs))
-    if packed := record.get("ceiling", {}).get("verdicts"):
-        scores.verdicts = unpack(packed, setting.games)
-        if not set(scores.verdicts) <= set(DEAL_VERDICTS):
-            raise ValueError("its ceiling has an unknown verdict")
+        scores.unscored[label] = [RunRecord.checked(run) for run in runs]
+    if "verdicts" in record.get("ceiling", {}):
+        scores.verdicts = _verdicts(record["ceiling"], setting)
     return scores
+
+
+def _verdicts(ceiling: dict[str, Any], setting: Setting) -> list[str]:
+    """A ceiling that came from the shipped results ends with the task's last deal."""
+    solved = sum(ceiling[verdict] for verdict in DEAL_VERDICTS)
+    if not 0 < solved <= setting.games:
+        raise ValueError(f"its ceiling counts {solved:,} deals, of {setting.games:,}")
+    verdicts = unpack(ceiling["verdicts"], solved)
+    if not set(verdicts) <= set(DEAL_VERDICTS):
+        raise ValueError("its ceiling has an unknown verdict")
+    return verdicts
 
 
 def checked_setting(given: dict[str, Any]) -> Setting:
@@ -79,11 +84,14 @@ def checked_setting(given: dict[str, Any]) -> Setting:
 def _entry(result: dict[str, Any], setting: Setting) -> Entry:
     """The totals are computed anew from the outcomes. Only `compare` says `replayed`."""
     claimed = Totals.checked(result)
-    facts = {key: value for key, value in result.items() if key not in ("outcomes", "replayed")}
+    left_out = ("outcomes", "luck", "replayed")
+    facts = {key: value for key, value in result.items() if key not in left_out}
     entry = Entry.checked(facts | {"totals": claimed})
     if "outcomes" in result:
         entry.outcomes = unpack_outcomes(result["outcomes"], claimed.games)
         entry.totals = Totals.of(entry.outcomes, setting)
+        if "luck" in result:
+            entry.luck = unpack_luck(result["luck"], claimed.games)
     is_rate_wrong = abs(claimed.win_rate - claimed.won / claimed.games) > 1e-3
     if claimed.won != entry.totals.won or is_rate_wrong:
         raise ValueError(
@@ -91,24 +99,3 @@ def _entry(result: dict[str, Any], setting: Setting) -> Entry:
             f"but lists {entry.totals.won} in {claimed.games} games"
         )
     return entry
-
-
-def _migrated(result: dict[str, Any], setting: Setting) -> dict[str, Any]:
-    """Up to version 0.3, the facts that decide the ranking stood only in the warnings."""
-    facts: dict[str, Any] = {"task": setting.task, "warnings": []}
-    training = {}
-    for warning in result.get("warnings", ()):
-        if found := re.fullmatch("it was trained on other rules: (.*)", warning):
-            training["rules"] = found[1]
-        elif found := re.match(r"it was trained on ([\d,]+) of", warning):
-            training["scored_deals_seen"] = found[1].replace(",", "")
-        elif found := re.fullmatch("some of its games are marked (.*)", warning):
-            facts["marks"] = found[1].split(", ")
-        elif warning == "it knew every card":
-            facts["knows"] = "all"
-        elif warning.startswith("it was not scored as"):
-            facts["task"] = None
-        else:
-            facts["warnings"].append(warning)
-    facts["training"] = (result.get("training", {}) | training) or None
-    return result | facts

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kabale_env.jit import Array
+from kabale_training.results import adjust
 from kabale_training.results.intervals import (
     Estimate,
     bounded_mean,
@@ -27,6 +28,7 @@ class Row(NamedTuple):
     games: int
     win_rate: Estimate
     mean_return: Estimate | None
+    adjusted: Estimate | None  # the game's own measure with the luck taken out, if it was measured
     track: str
     unranked: list[str]
 
@@ -39,6 +41,11 @@ class Row(NamedTuple):
         """The training steps of its longest run."""
         return max(run.training_steps for run in self.runs)
 
+    @property
+    def simulated_steps(self) -> float:
+        """The mean for a game."""
+        return sum(run.simulated_steps for run in self.runs) / len(self.runs)
+
 
 class Difference(NamedTuple):
     """`row` less `baseline`, on the deals that both played."""
@@ -48,6 +55,7 @@ class Difference(NamedTuple):
     games: int
     win_rate: Estimate
     mean_return: Estimate | None
+    adjusted: Estimate | None
 
 
 def row_of(scores: Scores, label: str) -> Row:
@@ -60,6 +68,7 @@ def row_of(scores: Scores, label: str) -> Row:
         games=games,
         win_rate=_win_rate(runs, games),
         mean_return=_mean_return(scores.setting, runs, games),
+        adjusted=_adjusted(scores.setting, runs, games),
         track=track,
         unranked=unranked,
     )
@@ -82,6 +91,30 @@ def _mean_return(setting: Setting, runs: Sequence[Entry], games: int) -> Estimat
     if _has_interval(runs):
         return over_seeds_and_deals(_table(runs, games)["returns"], None, setting.return_range)
     return Estimate(float(np.mean(means)), None)
+
+
+def _adjusted(
+    setting: Setting, runs: Sequence[Entry], games: int, baseline: Sequence[Entry] = ()
+) -> Estimate | None:
+    """Less that of `baseline`, if one is given. None unless the luck of every run is known."""
+    if any(len(run.luck) < games for run in (*runs, *baseline)):
+        return None
+    low, high = setting.return_range if setting.is_for_money else (0, 1)
+    results, luck = _results_and_luck(setting, runs, games)
+    if baseline:
+        theirs = _results_and_luck(setting, baseline, games)
+        estimate = adjust.adjusted(results, luck, theirs, (low - high, high - low))
+    else:
+        estimate = adjust.adjusted(results, luck, None, (low, high))
+    if _has_interval(runs) and _has_interval(baseline):
+        return estimate
+    return Estimate(estimate.mean, None)
+
+
+def _results_and_luck(setting: Setting, runs: Sequence[Entry], games: int) -> adjust.Games:
+    table = _table(runs, games)
+    results = table["returns"] if setting.is_for_money else table["end"] == "won"
+    return results, np.stack([run.luck[:games] for run in runs])
 
 
 def _has_interval(runs: Sequence[Entry]) -> bool:
@@ -135,7 +168,14 @@ def difference(setting: Setting, row: Row, baseline: Row) -> Difference | None:
         in_wins = Estimate(in_wins.mean, None)
         in_return = Estimate(in_return.mean, None)
     has_returns = is_whole(ours) and is_whole(theirs)
-    return Difference(row, baseline, games, in_wins, in_return if has_returns else None)
+    return Difference(
+        row=row,
+        baseline=baseline,
+        games=games,
+        win_rate=in_wins,
+        mean_return=in_return if has_returns else None,
+        adjusted=_adjusted(setting, row.runs, games, baseline.runs),
+    )
 
 
 def proven_verdicts(scores: Scores) -> list[str]:

@@ -7,8 +7,9 @@ from kabale_env import __version__
 from kabale_env.games import find_game
 from kabale_env.tasks import SCORED_DEALS
 from kabale_training.results.intervals import Estimate, wilson_interval
+from kabale_training.results.migration import RESULTS_FORMAT
 from kabale_training.results.model import DEAL_VERDICTS, Scores
-from kabale_training.results.outcomes import is_whole, pack, pack_outcomes
+from kabale_training.results.outcomes import is_whole, pack, pack_luck, pack_outcomes
 from kabale_training.results.ranking import warnings_of
 from kabale_training.results.rows import (
     Difference,
@@ -20,15 +21,15 @@ from kabale_training.results.rows import (
     share_of_winnable,
 )
 
-FORMAT = 1
+FORMAT = 1  # of the files of `solve` and `advise`
 # A file has these keys of an entry only where they are set.
 _OPTIONAL = ("digest", "training", "marks", "settings", "usage", "analysis", "shipped", "replayed")
 
 
-def header_of(game: str, options: dict[str, Any]) -> dict[str, Any]:
-    """How every results file begins."""
+def header_of(game: str, options: dict[str, Any], version: int = FORMAT) -> dict[str, Any]:
+    """How the JSON of a command begins. `version` is that of its format."""
     return {
-        "format": FORMAT,
+        "format": version,
         "kabale_version": __version__,
         "game": game,
         "env": find_game(game).env_id,
@@ -50,7 +51,8 @@ def record_of(scores: Scores) -> dict[str, Any]:
     agents = [row_of(scores, label) for label in scores.entries]
     groups = [row_of(scores, label) for label in scores.groups]
 
-    record = header_of(setting.game, setting.options) | setting.model_dump(exclude_none=True)
+    record = header_of(setting.game, setting.options, RESULTS_FORMAT)
+    record |= setting.model_dump(exclude_none=True)
     if setting.task:
         record["partial"] = setting.games < SCORED_DEALS
     if scores.baseline:
@@ -95,17 +97,24 @@ def _keys(name: str, estimate: Estimate | None) -> dict[str, Any]:
     return estimate.as_keys(name) if estimate else {name: None, f"{name}_ci95": None}
 
 
+def _adjusted_keys(of: Row | Difference) -> dict[str, Any]:
+    return of.adjusted.as_keys("adjusted") if of.adjusted else {}
+
+
 def _result(scores: Scores, row: Row, verdicts: list[str]) -> dict[str, Any]:
     [entry] = row.runs
     unset = {name for name in _OPTIONAL if not getattr(entry, name)}
     result: dict[str, Any] = {"agent": row.label, "track": row.track, "unranked": row.unranked}
     result |= entry.totals.model_dump()
-    result |= entry.model_dump(exclude={"totals", "outcomes", *unset})
+    result |= _adjusted_keys(row)
+    result |= entry.model_dump(exclude={"totals", "outcomes", "luck", *unset})
     result["warnings"] = warnings_of(scores.setting, entry)
     if verdicts:
         result |= _keys("share_of_winnable", share_of_winnable(row, verdicts))
     if is_whole(entry.outcomes):
         result["outcomes"] = pack_outcomes(entry.outcomes)
+    if len(entry.luck):
+        result["luck"] = pack_luck(entry.luck)
     return result
 
 
@@ -117,6 +126,8 @@ def _group(row: Row) -> dict[str, Any]:
         "unranked": row.unranked,
         **_keys("win_rate", row.win_rate),
         **_keys("mean_return", row.mean_return),
+        "simulated_steps": row.simulated_steps,
+        **_adjusted_keys(row),
     }
 
 
@@ -132,4 +143,5 @@ def _pair(kind: str, pair: Difference) -> dict[str, Any]:
         "games": pair.games,
         **_keys("difference", pair.win_rate),
         **_keys("return_difference", pair.mean_return),
+        **_adjusted_keys(pair),
     }
