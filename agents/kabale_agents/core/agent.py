@@ -19,6 +19,7 @@ from kabale_env.options import Options
 GIVE_UP = -1
 BAD_OBSERVATION = "no game gives this observation and mask: did a wrapper change them?"
 Notes = list[Note | None]
+_USUAL_ANSWERS = (int, np.int64)
 
 
 class Agent(Protocol):
@@ -54,13 +55,19 @@ class BatchAgent(ABC):
 
     def act(self, observation: Array, mask: Array) -> int | None:
         """An action, or None to give up."""
-        action = int(self.act_batch(np.asarray(observation)[None], np.asarray(mask)[None])[0])
-        return None if action == GIVE_UP else action
+        [action] = self.act_batch(np.asarray(observation)[None], np.asarray(mask)[None])
+        return None if action == GIVE_UP else int(action)
+
+    def choose_one(self, observation: Array, mask: Array) -> int:
+        # For the adapter in a single game: a move or GIVE_UP. The int8 observation and the bool
+        # mask need no checks, but will be overwritten, so nobody may keep them.
+        [action] = self.act_batch(np.array([observation]), np.array([mask]))
+        return int(action)
 
     def explain(self) -> dict[str, Any]:
         """The note on the last `act`, with the keys that an episode stores."""
-        note = next(iter(self.notes()), None)
-        return note.as_dict() if note else {}
+        notes = self.notes()
+        return notes[0].as_dict() if notes and notes[0] else {}
 
     def reset_batch(self, seeds: Sequence[int]) -> None:
         """Prepare for one game per seed."""
@@ -111,6 +118,10 @@ def as_numbers(observations: Array) -> Array:
 
 def legal_action(game: Game, answer: Any, mask: Array) -> int:
     """The answer of `act` as a legal action or GIVE_UP. Anything else raises."""
+    if type(answer) in _USUAL_ANSWERS:  # this runs at every step, so the usual case is quick
+        action = int(answer)
+        if 0 <= action < game.actions and mask[action]:
+            return action
     if answer is None:
         return GIVE_UP
     if hasattr(answer, "act"):

@@ -6,15 +6,24 @@ offers a move back to an earlier position, and gives up when no move is left.
 """
 
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kabale_agents.core.agent import BAD_OBSERVATION, GIVE_UP, Agent, BatchAgent, Notes, as_numbers
 from kabale_agents.core.choosing import CHANCE, DECIMALS
-from kabale_agents.core.direct_steps import NO_AIM, THINK, UNSOUND, Memory, follow_aims
+from kabale_agents.core.direct_steps import (
+    ASK,
+    IDLE,
+    NO_AIM,
+    UNSOUND,
+    Memory,
+    next_steps,
+    steps_towards,
+)
 from kabale_agents.core.own import as_agent
 from kabale_agents.core.traits import DIRECT_MOVES, PRUNING, Code
 from kabale_env.engine.observation import BYTE_MAX
@@ -36,9 +45,25 @@ def with_direct_moves(agent: Any, game: str, options: Mapping[str, Any] | None =
 
 def shown_options(options: Options, prune: bool = True) -> Options:
     """The options of the game that the adapter shows, for a game that is played with these."""
-    stock = "direct" if options.passes is None else "turn"
-    seen = replace(options, memory=True, open_cards=False, illegal=Options.illegal)
-    return replace(seen, stock=stock, prune=prune, stall_limit=BYTE_MAX)
+    return replace(
+        options,
+        stock="direct" if options.passes is None else "turn",
+        prune=prune,
+        memory=True,
+        open_cards=False,
+        illegal=Options.illegal,
+        stall_limit=BYTE_MAX,
+    )
+
+
+class _Step(NamedTuple):
+    """The adapter's latest step in a batch, from which notes are made if they are asked for."""
+
+    games: Array
+    masks: Array
+    statuses: Array  # what `next_steps` gave for each row
+    offered: Array  # the masks for the agent, in the rows where it was asked
+    aims: Array  # its answers, for those rows alone
 
 
 class DirectMoves(BatchAgent):
@@ -58,24 +83,38 @@ class DirectMoves(BatchAgent):
         offered the turn, which gives up where there is nothing to turn.
         """
         super().__init__(agent.game.name, options)
-        self.agent, self.usage = agent, agent.usage
-        self._patience, self._rewinds, self._may_stop = patience, rewinds, may_stop
-        self._check_options()
+        self.agent = agent
+        self.usage = agent.usage
+        self._check_options(patience)
         prune |= self.options.prune  # a move that the env masks would be turned for in vain
-        helps = (DIRECT_MOVES,) * (self.options.passes is None) + (PRUNING,) * prune
-        adapter = {"prune": prune, "rewinds": rewinds, "may_stop": may_stop}
-        self.traits = agent.traits.plus(uses=helps, code=(Code.ADAPTER,), adapter=adapter)
-        self._states = shown_options(self.options, prune).new_states(self.game, 2)
+        has_free_passes = self.options.passes is None
 
-    def _check_options(self) -> None:
+        helps = []
+        if has_free_passes:
+            helps.append(DIRECT_MOVES)
+        if prune:
+            helps.append(PRUNING)
+        settings = {"prune": prune, "rewinds": rewinds, "may_stop": may_stop}
+        self.traits = agent.traits.plus(uses=tuple(helps), code=(Code.ADAPTER,), adapter=settings)
+
+        self.shown_states = shown_options(self.options, prune).new_states(self.game, 2)
+        self._blank_memory = records(Memory)
+        self._blank_memory["patience"] = patience if has_free_passes else sys.maxsize
+        self._blank_memory["rewinds"] = rewinds
+        self._blank_memory["may_stop"] = may_stop
+        self._blank_memory["pays_by_card"] = self.options.reward in self.game.stakes
+        self._blank_memory["aim"] = NO_AIM
+
+    def _check_options(self, patience: int) -> None:
         options = self.options
         if not (options.memory or options.open_cards or options.stock == "direct"):
             raise ValueError(
                 "this agent makes direct moves over the hand that it has seen: it needs memory=True"
             )
-        hand = self.game.planes(self.game.observation_bounds[1])["hand_size"]
+        _, highest = self.game.observation_bounds
+        hand = self.game.planes(highest)["hand_size"]
         most_turns = 2 * math.ceil(hand / options.draw)  # to the end of a pass, and one more
-        needed = min(self._patience + most_turns + 2, Options.stall_limit)
+        needed = min(patience + most_turns + 2, Options.stall_limit)
         if options.stock == "turn" and options.passes is None and options.stall_limit < needed:
             raise ValueError(
                 f"the adapter's own turning of the hand would run into stall_limit="
@@ -83,67 +122,74 @@ class DirectMoves(BatchAgent):
             )
 
     def _prepare(self, seeds: Sequence[int]) -> None:
-        self._memories = records(Memory, len(seeds))
+        self.memories = self._blank_memory.repeat(len(seeds))
         self.agent.reset_batch(seeds)
 
     def _choose(self, observations: Array, masks: Array, games: Array) -> Array:
-        actions = np.empty(len(masks), np.int64)
-        views, view_masks = np.empty_like(observations), np.empty_like(masks)
-        memory = (self._memories, self._states, self._rewinds)
-        follow_aims(observations, masks, games, *memory, actions, views, view_masks)
-        if (actions == UNSOUND).any():
+        statuses = np.empty(len(masks), np.int64)
+        views = np.empty_like(observations)
+        offered = np.empty_like(masks)
+        next_steps(
+            observations, masks, games, self.memories, self.shown_states, views, offered, statuses
+        )
+        if UNSOUND in statuses:
             raise ValueError(BAD_OBSERVATION)
-        is_idle = (actions == THINK) & (self._memories["idle"][games] > self._patience)
-        is_idle &= self.options.passes is None
-        actions[is_idle] = GIVE_UP
-        if self.options.reward in self.game.stakes:
-            stuck = actions == GIVE_UP
-            actions[stuck] = self._to_foundations(masks[stuck])
-        self.stopped += int((actions == GIVE_UP).sum())
-        aims = asked = np.flatnonzero(actions == THINK)
+        asked = np.flatnonzero(statuses == ASK)
+        self.stopped += int(np.count_nonzero(statuses < 0)) - len(asked)
+
+        actions = np.maximum(statuses, GIVE_UP)
+        aims = np.empty(len(asked), np.int64)
         if len(asked):
-            aims = self._ask(views[asked], view_masks[asked], games[asked])
-            is_ready = (aims == GIVE_UP) | (masks[asked, aims] != 0)
-            self._memories["aim"][games[asked]] = np.where(is_ready, NO_AIM, aims + 1)
-            turns = np.where(masks[asked, -1], self.game.turn, GIVE_UP)
-            actions[asked] = np.where(is_ready, aims, turns)
-        self._last = actions, is_idle, asked, aims, masks, view_masks
+            aims[:] = self.agent.act_batch(as_numbers(views[asked]), offered[asked], games[asked])
+        steps_towards(aims, asked, masks, games, self.memories, actions)
+        self._last = _Step(games, masks, statuses, offered, aims)
         return actions
-
-    def _to_foundations(self, masks: Array) -> Array:
-        """Before giving up, play cards up even if a position repeats: Vegas pays for each."""
-        up = masks[:, : self.game.turn : self.game.targets]
-        return np.where(up.any(axis=1), up.argmax(axis=1) * self.game.targets, GIVE_UP)
-
-    def _ask(self, views: Array, view_masks: Array, games: Array) -> Array:
-        offered = view_masks.copy()
-        offered[:, -1] |= self._may_stop
-        aims = self.agent.act_batch(as_numbers(views), offered, games)
-        return np.where((aims == self.game.turn) & (view_masks[:, -1] == 0), GIVE_UP, aims)
 
     def notes(self) -> Notes:
         """None for a step that only turns the hand towards an earlier decision."""
-        if not (notes := super().notes()):
+        notes = super().notes()
+        if not notes:
             return notes
-        actions, is_idle, asked, aims, masks, view_masks = self._last
-        for index in np.flatnonzero(actions == GIVE_UP).tolist():
-            notes[index] = Note(reason=NO_PROGRESS if is_idle[index] else NO_MOVE_LEFT)
-        given = self.agent.notes() if len(asked) else []
-        for index, aim, note in zip(asked.tolist(), aims.tolist(), given, strict=True):
-            notes[index] = note
+        last = self._last
+        asked = []
+        for row, status in enumerate(last.statuses.tolist()):
+            if status == ASK:
+                asked.append(row)
+            elif status < 0:
+                notes[row] = self.note_on_stopping(status)
+        agents_notes = self.agent.notes() if asked else []
+        for row, aim, note in zip(asked, last.aims.tolist(), agents_notes, strict=True):
             if note:
-                note.chosen = None if aim == GIVE_UP else aim
-                self._sort_scores(note, view_masks[index].tobytes(), masks[index].tobytes())
+                self.fit_note(note, last.games[row], aim, last.offered[row], last.masks[row])
+            notes[row] = note
         return notes
 
-    def _sort_scores(self, note: Note, offered: bytes, legal: bytes) -> None:
-        """Moves that need turning first go to `plans`, and count towards the turn's score."""
-        scores, note.scores = note.scores, {}
+    @staticmethod
+    def note_on_stopping(status: int) -> Note:
+        return Note(reason=NO_PROGRESS if status == IDLE else NO_MOVE_LEFT)
+
+    def fit_note(self, note: Note, game: int, aim: int, offered: Array, legal: Array) -> None:
+        """Make the agent's note on its direct move a note on the action that is played.
+
+        Moves that need turning first go to `plans`, and count towards the turn's score.
+        """
+        turn = self.game.turn
+        is_offered = bytearray(offered.tobytes())  # quicker to index than an array
+        is_legal = legal.tobytes()
+        if not self.memories["can_turn"][game]:  # then to turn is to give up
+            is_offered[turn] = False
+            if aim == turn:
+                aim = GIVE_UP
+        note.chosen = None if aim == GIVE_UP else aim
+
+        scores = note.scores
+        note.scores = {}
         for action, score in scores.items():
-            if offered[action] or action == note.chosen:
-                (note.scores if legal[action] else note.plans)[action] = score
+            if is_offered[action] or action == aim:
+                kept = note.scores if is_legal[action] else note.plans
+                kept[action] = score
         if note.plans:
-            total = sum if note.kind == CHANCE else max
-            note.scores[self.game.turn] = round(total(note.plans.values()), DECIMALS)
+            combine = sum if note.kind == CHANCE else max
+            note.scores[turn] = round(combine(note.plans.values()), DECIMALS)
         if note.scores:
             note.rest.pop("scores", None)

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,7 +16,10 @@ from kabale_env.notes import Note
 def as_agent(own: Any, game: str, options: Mapping[str, Any] | None, /, **keys: Any) -> BatchAgent:
     """`keys` become keyword arguments of each call for an action."""
     is_converted = isinstance(own, BatchAgent) and type(own).__module__.startswith("kabale_agents.")
-    return own if is_converted and not keys else OwnAgent(own, game, options, keys)
+    if is_converted and not keys:
+        agent: BatchAgent = own
+        return agent
+    return OwnAgent(own, game, options, keys)
 
 
 def attribute_of(own: Any, name: str) -> Any:
@@ -46,20 +49,27 @@ class OwnAgent(BatchAgent):
         self, own: Any, game: str, options: Mapping[str, Any] | None, keys: Mapping[str, Any]
     ) -> None:
         super().__init__(game, options)
-        self.own, self._act, self._act_batch = own, None, None
-        self.is_whole = callable(getattr(own, "act", None)) and not keys  # as a public `Agent`
+        self.own = own
+        has_act = callable(getattr(own, "act", None))
+        self.is_whole = has_act and not keys  # it is a public `Agent` as it stands
+
+        self._act_batch = None
         if hasattr(own, "reset_batch") and hasattr(own, "act_batch"):
             self._act_batch = _with_keys(own.act_batch, 3, keys)
-        if callable(getattr(own, "act", None)):
+        self._act = None
+        if has_act:
             self._act = _with_keys(own.act, 2, keys)
-        elif not self._act_batch:
+        elif self._act_batch is None:
             if not callable(own):
                 kind = type(own).__name__
                 raise TypeError(f"a {kind} is neither a function nor an object with an act method")
             self._act = _with_keys(own, 2, keys)
-        self._reset, self._explain = attribute_of(own, "reset"), attribute_of(own, "explain")
+
+        self._reset = attribute_of(own, "reset")
+        self._explain = attribute_of(own, "explain")
         self._explain_batch = None  # set while the latest decision was one for a batch
-        self._masks: Sequence[Array] | Array = ()
+        self._masks: Sequence[Array] | Array = ()  # of the latest decision
+        self._dtype = np.dtype(self.options.dtype)
         self.traits = Traits(
             uses=uses_of(own),
             batch_size=Traits.batch_size if self._act_batch else 1,
@@ -67,20 +77,32 @@ class OwnAgent(BatchAgent):
             trusted=False,
         )
 
+    @functools.cached_property
+    def _reset_takes_seed(self) -> bool:
+        return bool(inspect.signature(self._reset).parameters)
+
     def reset(self, seed: int) -> None:
-        if not self._act:
+        if self._act is None:
             super().reset(seed)
-        elif self._reset and inspect.signature(self._reset).parameters:
+        elif self._reset and self._reset_takes_seed:
             self._reset(seed)
         elif self._reset:
             self._reset()
 
     def act(self, observation: Array, mask: Array) -> int | None:
-        if not self._act:
+        if self._act is None:
             return super().act(observation, mask)
-        self._masks, self._explain_batch = [np.array(mask)], None
+        # The agent may change its mask, and its note is read against the true one.
+        self._masks = (np.array(mask) if self._explain else mask,)
+        self._explain_batch = None
         answer: int | None = self._act(observation, mask)
         return answer
+
+    def choose_one(self, observation: Array, mask: Array) -> int:
+        if self._act_batch:
+            return super().choose_one(observation, mask)
+        answer = self.act(observation.astype(self._dtype), mask.copy())
+        return legal_action(self.game, answer, mask)
 
     def _prepare(self, seeds: Sequence[int]) -> None:
         if self._act_batch:
@@ -91,23 +113,27 @@ class OwnAgent(BatchAgent):
             raise ValueError("an agent without reset_batch and act_batch plays one game at a time")
 
     def _choose(self, observations: Array, masks: Array, games: Array) -> Array:
-        numbers = as_numbers(observations).astype(self.options.dtype, copy=False)
+        numbers = as_numbers(observations)
         if not self._act_batch:
-            answer = self.act(numbers[0], masks[0].astype(bool))
-            return np.array([legal_action(self.game, answer, masks[0])])
-        self._masks, self._explain_batch = masks, getattr(self.own, "explain_batch", None)
-        return self._checked(self._act_batch(numbers, masks.astype(bool), games.copy()), masks)
+            return np.array([self.choose_one(numbers[0], masks[0].astype(bool))])
+        self._masks = masks
+        self._explain_batch = getattr(self.own, "explain_batch", None)
+        numbers = numbers.astype(self._dtype, copy=False)
+        answer = self._act_batch(numbers, masks.astype(bool), games.copy())
+        return self._checked(answer, masks)
 
     def _checked(self, answer: Any, masks: Array) -> Array:
+        """The answer of `act_batch` as legal actions or GIVE_UP. Anything else raises."""
         actions = np.asarray(answer.cpu() if hasattr(answer, "cpu") else answer)
-        if actions.shape not in ((len(masks),), (len(masks), 1)) or actions.dtype.kind not in "iu":
+        count = len(masks)
+        if actions.shape not in ((count,), (count, 1)) or actions.dtype.kind not in "iu":
             given = "None" if answer is None else f"{actions.dtype} of the shape {actions.shape}"
             raise ValueError(f"act_batch must return a whole number for each game, not {given}")
         actions = actions.reshape(-1).astype(np.int64)
-        inside = actions.clip(0, self.game.turn)
-        is_legal = (inside == actions) & (masks[np.arange(len(masks)), inside] != 0)
-        for index in np.flatnonzero(~is_legal & (actions != GIVE_UP)):
-            legal_action(self.game, int(actions[index]), masks[index])
+        in_range = actions.clip(0, self.game.turn)
+        is_legal = (in_range == actions) & (masks[np.arange(count), in_range] != 0)
+        for row in np.flatnonzero(~is_legal & (actions != GIVE_UP)):
+            legal_action(self.game, int(actions[row]), masks[row])  # raises, and names the fault
         return actions
 
     def notes(self) -> Notes:
@@ -132,4 +158,4 @@ def _with_keys(function: Any, count: int, keys: Mapping[str, Any]) -> Callable[.
     except TypeError as error:
         hint = "an agent takes (observation, mask), and a factory a parameter named game"
         raise TypeError(f"{error}: {hint}") from None
-    return functools.partial(function, **keys)
+    return functools.partial(function, **keys) if keys else cast(Callable[..., Any], function)

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from kabale_agents.core.agent import GIVE_UP, BatchAgent, legal_action
+from kabale_agents.core.action_log import ActionLog
+from kabale_agents.core.agent import GIVE_UP, BatchAgent, Notes, legal_action
+from kabale_agents.core.single_game import SingleGame
 from kabale_env.batch import Batch
 from kabale_env.episodes import ERROR, GAVE_UP, Episode, end_name, scored_return
 from kabale_env.games.game import Game
@@ -15,7 +17,10 @@ from kabale_env.jit import Array
 from kabale_env.notes import RESIGNED, Note
 from kabale_env.options import Options
 from kabale_env.position import Position
+from kabale_env.simulation import uncounted
 from kabale_env.support.failures import Failure, failure_of
+
+_LONGEST_ERROR = 500  # characters of an agent's error that an episode keeps
 
 
 @dataclass
@@ -27,7 +32,7 @@ class Played:
     face_down: int
     total: float  # of the rewards
     actions: list[int]
-    notes: list[Note | None] = field(default_factory=list)
+    notes: Notes = field(default_factory=list)
     failure: Failure | None = None
 
     def outcome(self, game: Game, options: Options) -> tuple[str, int, int, float]:
@@ -40,19 +45,36 @@ class Played:
 
     def episode(self, start: Episode) -> Episode:
         """`start` gives the rules, the deal and the agent's name."""
-        notes, reason = [note.as_dict() or None if note else None for note in self.notes], ""
+        notes = [_stored(note) for note in self.notes]
+        reason = ""
         if self.end == GAVE_UP and notes:
             last = self.notes[-1] or Note()
-            reason, said = last.reason or RESIGNED, replace(last, reason="").as_dict()
-            notes[-1:] = [said] if said else []
-        error = self.failure.error[:500] if self.failure else ""
-        outcome: dict[str, Any] = {"won": self.won, "end": self.end, "reason": reason}
-        return replace(start, actions=self.actions, notes=notes, error=error, **outcome)
+            reason = last.reason or RESIGNED
+            notes.pop()
+            if rest := _stored(replace(last, reason="")):
+                notes.append(rest)
+        return replace(
+            start,
+            actions=self.actions,
+            notes=notes,
+            won=self.won,
+            end=self.end,
+            reason=reason,
+            error=self.failure.error[:_LONGEST_ERROR] if self.failure else "",
+        )
+
+
+def _stored(note: Note | None) -> dict[str, Any] | None:
+    """As an episode holds it. A note that says nothing is None."""
+    if note is None:
+        return None
+    return note.as_dict() or None
 
 
 def agent_seed(game_number: int) -> int:
     """Made from the game's number alone, so it tells nothing about the deals' seed."""
-    return int.from_bytes(hashlib.sha256(f"agent {game_number}".encode()).digest()[:4]) >> 1
+    digest = hashlib.sha256(f"agent {game_number}".encode()).digest()
+    return int.from_bytes(digest[:4]) >> 1
 
 
 def next_action(agent: BatchAgent, position: Position) -> int:
@@ -66,27 +88,55 @@ def play_game(
     position: Position,
     seed: int,
     with_notes: bool = False,
-    on_action: Callable[[int], None] = lambda _: None,
+    on_answer: Callable[[], None] | None = None,
+    log: ActionLog | None = None,
 ) -> Played:
-    """Play `position` to its end. Whatever the agent raises costs it this game alone."""
-    actions: list[int] = []
-    notes: list[Note | None] = []
-    total, over, failure = 0.0, False, None
+    """Play a copy of `position` to its end. Whatever the agent raises costs it this game alone.
+
+    `on_answer` is called whenever the agent has answered. Each action goes to `log` at once.
+    """
+    if on_answer and log is None:
+        return _play_step_by_step(agent, position, seed, with_notes, on_answer)
+    game = SingleGame(position, with_notes, log or ActionLog(), on_answer)
+    try:
+        game.play(agent, seed)
+    except BaseException as error:
+        return _result_of(game, failure_of(error))
+    return _result_of(game)
+
+
+def _play_step_by_step(
+    agent: BatchAgent, position: Position, seed: int, with_notes: bool, on_action: Any
+) -> Played:
+    """For a caller that must be told each action, because it keeps no log."""
+    played = Played(ERROR, 0, 0, 0.0, [])
     try:
         agent.reset(seed)
-        while not over:
+        while not position.end:
             action = next_action(agent, position)
-            notes += agent.notes() if with_notes else []
+            played.notes += agent.notes() if with_notes else []
             if action == GIVE_UP:
                 break
             on_action(action)
-            actions.append(action)
-            _, reward, over, _, _ = position.step(action)
-            total += reward
+            played.actions.append(action)
+            played.total += position.step_uncounted(action)[1]
+        played.end = end_name(position.end)
     except BaseException as error:
-        failure = failure_of(error)
-    end = ERROR if failure else end_name(position.end)
-    return Played(end, position.foundation, position.face_down, total, actions, notes, failure)
+        played.failure = failure_of(error)
+    return replace(played, foundation=position.foundation, face_down=position.face_down)
+
+
+def _result_of(game: SingleGame, failure: Failure | None = None) -> Played:
+    state = game.states[0]
+    return Played(
+        end=ERROR if failure else end_name(int(state["end"])),
+        foundation=int(state["foundation"]).bit_count(),
+        face_down=int(state["face_down"]),
+        total=float(game.total[0]),
+        actions=game.log.actions(),
+        notes=game.notes,
+        failure=failure,
+    )
 
 
 def play_batch(
@@ -96,29 +146,80 @@ def play_batch(
     deals: Array,
     seeds: Sequence[int],
     with_notes: bool = False,
-    on_step: Callable[[], None] = lambda: None,
+    on_answer: Callable[[], None] | None = None,
 ) -> list[Played]:
-    """Play every deal to its end. A failure is raised, since no one game is to blame for it."""
-    options = replace(options, dtype="int8")  # a user's agent is given its own dtype anyway
-    batch, playing = Batch(game, options, len(deals)), np.arange(len(deals))
-    observations, masks, *_ = batch.begin(playing, deals)
-    games, totals, history = batch.snapshot(), np.zeros(len(deals)), []
-    notes = [list[Note | None]() for _ in deals]
+    """Play every deal to its end: side by side, or in turn if the agent plays no batches.
+
+    A failure is raised, since in a batch no one game is to blame for it.
+    """
+    play = _play_in_turn if agent.traits.batch_size == 1 else _play_side_by_side
+    return play(agent, game, options, deals, seeds, with_notes, on_answer)
+
+
+def _play_in_turn(
+    agent: BatchAgent,
+    game: Game,
+    options: Options,
+    deals: Array,
+    seeds: Sequence[int],
+    with_notes: bool,
+    on_answer: Callable[[], None] | None,
+) -> list[Played]:
+    position = Position.from_states(game.name, options, options.new_states(game))
+    log = ActionLog()
+    results = []
+    for deal, seed in zip(deals, seeds, strict=True):
+        position.restart(deal)
+        single = SingleGame(position, with_notes, log, on_answer)
+        single.play(agent, seed)
+        results.append(_result_of(single))
+    return results
+
+
+def _play_side_by_side(
+    agent: BatchAgent,
+    game: Game,
+    options: Options,
+    deals: Array,
+    seeds: Sequence[int],
+    with_notes: bool,
+    on_answer: Callable[[], None] | None,
+) -> list[Played]:
+    count = len(deals)
+    playing = np.arange(count)
+    batch = Batch(game, replace(options, dtype="int8"), count)  # each agent makes its own dtype
+    start = batch.begin(playing, deals)
+    observations = start.observations
+    masks = start.masks
+    games = batch.snapshot()
+    totals = np.zeros(count)
+    history = []  # for each step, the action of each game
+    notes: list[Notes] = [[] for _ in deals]
+
     agent.reset_batch(seeds)
     while len(playing):
-        history.append(actions := np.full(len(deals), GIVE_UP, np.int16))
+        actions = np.full(count, GIVE_UP, np.int16)  # which also makes a game wait
         actions[playing] = agent.act_batch(observations[playing], masks[playing], playing)
+        history.append(actions)
         if with_notes:
             for index, note in zip(playing.tolist(), agent.notes(), strict=True):
                 notes[index].append(note)
-        on_step()
-        observations, rewards, is_over, _, info = games.step(actions)
-        masks, totals = info["action_mask"], totals + rewards
+        if on_answer:
+            on_answer()
+        with uncounted():
+            observations, rewards, is_over, _, info = games.step(actions)
+        masks = info["action_mask"]
+        totals += rewards
         playing = np.flatnonzero((actions != GIVE_UP) & ~is_over)
-    columns = (info["end"], info["foundation"], info["face_down"], totals)
+
     return [
-        Played(end_name(end), foundation, face_down, total, steps[steps != GIVE_UP].tolist(), said)
-        for steps, said, end, foundation, face_down, total in zip(
-            np.transpose(history), notes, *(column.tolist() for column in columns), strict=True
+        Played(
+            end=end_name(int(info["end"][index])),
+            foundation=int(info["foundation"][index]),
+            face_down=int(info["face_down"][index]),
+            total=float(totals[index]),
+            actions=actions[actions != GIVE_UP].tolist(),
+            notes=notes[index],
         )
+        for index, actions in enumerate(np.transpose(history))
     ]

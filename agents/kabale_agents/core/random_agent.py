@@ -7,7 +7,7 @@ import numpy as np
 from kabale_agents.core.agent import GIVE_UP, BatchAgent
 from kabale_agents.core.traits import Traits
 from kabale_env.engine.cards import CARDS, without_lowest
-from kabale_env.engine.shuffle import SAMPLING, below, seeded
+from kabale_env.engine.shuffle import SAMPLING, Generator, below, seeded
 from kabale_env.jit import Array, inlined, kernel
 from kabale_env.jit.instructions import bits_of, count_of, lowest_of
 from kabale_env.jit.threads import Work, next_slice, share_out
@@ -31,11 +31,15 @@ class RandomAgent(BatchAgent):
         return actions
 
 
+@inlined
+def _store(words: Array, generator: Generator) -> None:
+    words[0], words[1], words[2], words[3] = generator
+
+
 @kernel
 def _seed(generators: Array, seeds: Array) -> None:
     for game in range(len(seeds)):
-        words = generators[game]
-        words[0], words[1], words[2], words[3] = seeded(SAMPLING, seeds[game], 0)
+        _store(generators[game], seeded(SAMPLING, seeds[game], 0))
 
 
 @inlined
@@ -46,16 +50,22 @@ def _pick(mask: Array, words: Array) -> int:
     for first in range(0, turn, CARDS):
         legal += count_of(bits_of(mask[first:]))
     skip, generator = below((words[0], words[1], words[2], words[3]), legal)
-    words[0], words[1], words[2], words[3] = generator
-    start, bits, place = turn if legal else GIVE_UP, 1, 0
+    _store(words, generator)
+
+    # Unless a deck holds the chosen action it is the turn, taken as a deck with one legal card.
+    start = turn if legal else GIVE_UP
+    cards = 1
+    place = 0
     for first in range(0, turn, CARDS):  # with no early return, which would be mispredicted
         deck = bits_of(mask[first:])
         if (skip >= 0) & (skip < count_of(deck)):
-            start, bits, place = first, deck, skip
+            start = first
+            cards = deck
+            place = skip
         skip -= count_of(deck)
     for _ in range(place):
-        bits = without_lowest(bits)
-    return start + lowest_of(bits)
+        cards = without_lowest(cards)
+    return start + lowest_of(cards)
 
 
 @kernel

@@ -23,6 +23,7 @@ class Code(Enum):
     FEATURES = "the move features"
     BATCHES = "the engine for batches"
     ONE_GAME = "the engine for one game"
+    SINGLE_GAMES = "the playing of single games"
     ADAPTER = "the adapter"
     SOLVER = "the solver"
     VECTOR_ENVS = "the vector envs"
@@ -48,9 +49,11 @@ class Traits:
 
     def plus(self, **more: Any) -> Self:
         """Tuples and mappings are extended, and other traits replaced."""
+        changes = dict(more)
         for name, value in more.items():
+            present = getattr(self, name)
             if isinstance(value, tuple):
-                more[name] = tuple(dict.fromkeys(getattr(self, name) + value))
+                changes[name] = tuple(dict.fromkeys(present + value))
             elif isinstance(value, Mapping):
-                more[name] = {**getattr(self, name), **value}
-        return replace(self, **more)
+                changes[name] = {**present, **value}
+        return replace(self, **changes)
