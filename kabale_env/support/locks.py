@@ -25,6 +25,11 @@ def locked(lock_file: Path, guarded: Path) -> Iterator[None]:
         yield
 
 
+def locked_beside(path: Path) -> contextlib.AbstractContextManager[None]:
+    """As `locked`, with a hidden lock file beside the file or folder that it guards."""
+    return locked(path.with_name(f".{path.name}.lock"), path)
+
+
 def remove(path: Path) -> None:
     with contextlib.suppress(OSError):
         path.unlink()

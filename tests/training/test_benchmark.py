@@ -1,12 +1,22 @@
 import json
 import re
-import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from helpers import GAMES, count_lines, make, read_results, shuffled, start, wait_for
+from helpers import (
+    GAMES,
+    KILL,
+    KILLED,
+    count_lines,
+    make,
+    read_results,
+    shuffled,
+    start,
+    stop_signals,
+    wait_for,
+)
 from kabale_env import read_episodes
 from kabale_env.episodes import ENDINGS
 from kabale_env.jit.threads import available_cores
@@ -16,14 +26,13 @@ from kabale_training.results.intervals import (
     paired_difference,
     wilson_interval,
 )
-from kabale_training.workers.journal import journal_path, open_journal
 
 
 @pytest.mark.parametrize("game", GAMES)
 def test_the_statistics_are_those_of_the_episodes(kabale, folder, game):
     shown = kabale(f"benchmark {game} --games 40 --jobs 1 --json r.json --episodes e.jsonl").out
     summary, episodes = json.loads((folder / "r.json").read_text()), list(read_episodes("e.jsonl"))
-    assert (summary["format"], summary["seed"]) == (1, 0)
+    assert (summary["format"], summary["seed"]) == (2, 0)
     assert [r["agent"] for r in summary["results"]] == ["random", "greedy", "heuristic", "ppo"]
     for index, result in enumerate(summary["results"]):
         own = episodes[40 * index : 40 * index + 40]
@@ -141,7 +150,7 @@ def test_a_chunk_that_always_kills_its_worker_stops_the_run(kabale, user_agents,
     assert "workers died 2 times" in kabale(line, status=1).err
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", stop_signals("SIGINT", "SIGTERM", "SIGKILL"))
 @pytest.mark.slow
 def test_resume_goes_on_from_the_finished_chunks(kabale, user_agents, stop):
     line = "benchmark kabale --agent user_agents:Troubled --games 120 --jobs 1 --json r.json"
@@ -150,10 +159,10 @@ def test_resume_goes_on_from_the_finished_chunks(kabale, user_agents, stop):
     wait_for((user_agents / "hanging").exists, process)
     process.send_signal(stop)
     assert "Traceback" not in process.communicate()[1]
-    assert process.returncode == (-9 if stop == signal.SIGKILL else 130)
+    assert process.returncode == (KILLED if stop == KILL else 130)
     (user_agents / "hang").unlink()
     with (user_agents / "r.json.partial").open("a") as journal:
-        journal.write('{"chunk": [0, 50], "res')
+        journal.write('{"workload": "games of')
 
     assert "has seed = 0, not 1" in kabale(f"{line} --resume --seed 1", status=2).err
     kabale(f"{line} --resume")
@@ -175,18 +184,6 @@ def test_a_second_run_on_the_same_output_is_refused_and_harms_nothing(kabale, us
     (user_agents / "hang").unlink()
     first.communicate()
     assert (first.returncode, read_results("r.json")[0]["games"]) == (0, 70)
-
-
-def test_equal_runs_with_no_output_go_on_side_by_side(folder):
-    path = journal_path(None, {})
-    with (
-        open_journal(path, {}, resume=False, restart=False) as first,
-        open_journal(path, {}, resume=False, restart=False) as second,
-    ):
-        first.add((0, 0), 1, {"of": "first"})
-        second.add((0, 0), 1, {"of": "second"})
-        assert [*first.results(0), *second.results(0)] == [{"of": "first"}, {"of": "second"}]
-    assert list(path.parent.iterdir()) == []
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
@@ -216,6 +213,15 @@ def test_a_notebook_is_not_taken_for_a_terminal(monkeypatch):
         ("benchmark kabale --draw 2", "draw must be 1 or 3"),
         ("benchmark kabale --passes 0", "passes"),
         ("benchmark kabale --games 0", "--games"),
+        ("benchmark kabale --games 2.5", "not a whole number"),
+        ("benchmark KabaleDraw3 --games 1000000000000", "--games must be a whole number from 1 to"),
+        ("solve kabale --games 1e12", "--games must be a whole number from 1 to"),
+        ("deals kabale --games 1e12", "--games must be a whole number from 1 to"),
+        ("deals kabale --games 0", "--games must be a whole number from 1 to"),
+        ("dataset kabale --chat c.jsonl --games 1e12", "--games must be a whole number from 1 to"),
+        ("dataset kabale --chat c.jsonl --agent random --option memory=false", "memory=True"),
+        ("dataset kabale --chat c.jsonl --agent random --option stall_limit=5", "stall_limit"),
+        ("dataset kabale --chat deals.txt", "holds no chats"),
         ("benchmark kabale --seed -1", "--seed"),
         ("benchmark kabale --agent nobody", "unknown agent"),
         ("benchmark kabale --agent .", "not a training run's folder"),

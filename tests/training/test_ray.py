@@ -193,7 +193,7 @@ def test_a_task_reserves_its_threads_and_its_gpu(monkeypatch, cores, device, ask
     monkeypatch.setattr(ray, "nodes", lambda: nodes)
     workload = Workload()
     workload.cores, workload.device = cores, device
-    results = cluster.on_ray(iter([Job(0, workload, 0, [])]), 1)
+    results = cluster.on_ray(iter([Job(workload, 0, [])]), 1)
     if asked is None:
         with pytest.raises(ValueError, match="no node of the cluster has 4 cores and 1 GPUs"):
             list(results)

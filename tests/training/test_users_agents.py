@@ -6,9 +6,7 @@ import os
 import random
 import shlex
 import shutil
-import signal
 import subprocess
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,7 +15,16 @@ import numpy as np
 import pytest
 import torch
 
-from helpers import COMMAND, LONGEST_WAIT, python, read_results, shuffled, start, wait_for
+from helpers import (
+    COMMAND,
+    LONGEST_WAIT,
+    python,
+    read_results,
+    shuffled,
+    start,
+    stop_signals,
+    wait_for,
+)
 from kabale_agents.core.playing import agent_seed
 from kabale_env import read_episodes
 from kabale_training import benchmark
@@ -68,9 +75,6 @@ def test_objects_are_agents_and_results_give_outcomes_by_deal(folder):
         assert "reward=vegas" in shown
         assert f"{theirs.won.mean():.1%}" in shown
     assert "<b>" not in results._repr_html_()
-    lock = threading.Lock()
-    with pytest.raises(ValueError, match="jobs=0"):
-        benchmark("kabale", lambda observation, mask: lock and 52)
 
 
 @pytest.mark.slow
@@ -187,7 +191,7 @@ def test_an_agent_that_prints_into_a_closed_pipe_loses_nothing(user_agents):
     assert read_results("r.json")[0]["errors"] == 0
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", stop_signals("SIGTERM", "SIGKILL"))
 @pytest.mark.slow
 def test_no_worker_outlives_the_command_even_inside_a_c_call(user_agents, stop):
     process = start("benchmark kabale --agent user_agents:Spoiler@misdeed=holds_the_GIL --jobs 1")

@@ -1,12 +1,11 @@
 """`kabale solve`: the solver on many deals."""
 
-import functools
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kabale_agents import solve
 from kabale_agents.core.traits import Code
@@ -18,23 +17,52 @@ from kabale_env.jit import Array
 from kabale_env.options import rules_in_words
 from kabale_env.position import Position
 from kabale_env.support.files import replacing, write_lines
+from kabale_env.support.schema import Schema
 from kabale_training.results.model import DEAL_VERDICTS
 from kabale_training.results.writing import ceiling_of, header_of
-from kabale_training.workers.items import Deals
+from kabale_training.workers.items import Deals, Items
 from kabale_training.workers.running import Workers
-from kabale_training.workers.workload import Result, Workload
+from kabale_training.workers.workload import Chunk, GameRequest, Workload
 
 SOLVER_NAME = "solver"
-_MOST_LISTED = 10
+_MOST_LISTED = 10  # deals of a file whose verdicts are printed one by one
+
+
+class SolveRequest(GameRequest):
+    command = "solve"
+
+    seconds: float
+    memory_mb: int
+    keep_episodes: bool
+
+
+class SolvedDeal(Schema):
+    deal: str
+    verdict: str
+    seconds: float
+
+
+class SolveChunk(Chunk):
+    results: list[SolvedDeal]
+    episodes: list[str]  # if they are kept: a won game on each winnable deal, as a line of JSON
+
+
+class SolveOutputs(NamedTuple):
+    json: Path | None
+    episodes: Path | None
+    winnable: Path | None
 
 
 @dataclass(frozen=True)
-class SolveWorkload(Workload):
+class SolveWorkload(Workload[SolveChunk]):
     game: str
     options: dict[str, Any]
-    seconds: float
+    seconds: float  # for each deal
     memory_mb: int = DEFAULT_MEMORY_MB
     keep_episodes: bool = False
+
+    name = "solutions"
+    chunk_type = SolveChunk
 
     def parts(self) -> list[CodePart]:
         return code_parts((Code.ONE_GAME, Code.SOLVER), [self.game])
@@ -42,66 +70,101 @@ class SolveWorkload(Workload):
     def chunk_size(self, count: int) -> int:
         return min(count // 500 + 1, 50)
 
-    def work(self, deals: Array) -> Result:
-        results, episodes = [], []
+    def work(self, deals: Array) -> SolveChunk:
+        results = []
+        episodes = []
         for line in map(deal_line, deals):
             position = Position(self.game, line, **self.options)
             solution = solve(position, seconds=self.seconds, memory_mb=self.memory_mb)
             seconds = round(solution.seconds, 6)
-            results.append({"deal": line, "verdict": solution.verdict, "seconds": seconds})
+            results.append(SolvedDeal(deal=line, verdict=solution.verdict, seconds=seconds))
             if self.keep_episodes and solution.verdict == "winnable":
-                episode = Episode.starting(position, SOLVER_NAME)
-                episode.actions, episode.knows = list(solution.actions), "all"
-                episode.won, episode.end = True, "won"
-                episodes.append(episode.to_json())
-        return {"results": results, "episodes": episodes}
+                episodes.append(_won_episode(position, solution.actions).to_json())
+        return SolveChunk(results=results, episodes=episodes)
+
+
+def _won_episode(start: Position, actions: Iterable[int]) -> Episode:
+    episode = Episode.starting(start, SOLVER_NAME)
+    episode.actions = list(actions)
+    episode.knows = "all"
+    episode.won = True
+    episode.end = "won"
+    return episode
+
+
+def solutions_of(workers: Workers, workload: SolveWorkload) -> Iterator[SolvedDeal]:
+    """Those that are finished, in the order of the deals."""
+    for chunk in workers.chunks(workload):
+        yield from chunk.results
+
+
+def won_episodes(workers: Workers, workload: SolveWorkload) -> Iterator[str]:
+    for chunk in workers.chunks(workload):
+        yield from chunk.episodes
 
 
 def solve_deals(
-    workers: Workers, workload: SolveWorkload, deals: Deals, outputs: Sequence[Path | None]
+    workers: Workers, workload: SolveWorkload, deals: Deals, outputs: SolveOutputs
 ) -> Iterator[str]:
     """Write the files, and give the lines to print. After Ctrl-C they hold the finished deals."""
-    workers.on_deals(vars(workload), next(filter(None, outputs), None), deals)
-    (json_file, episodes, winnable), is_complete = outputs, True
+    request = SolveRequest(**asdict(workload))
+    items = workers.begin_on_deals(request, next(filter(None, outputs), None), deals)
+    is_complete = True
     try:
-        workers.finish([workload])
+        workers.run([workload], items, title="deals")
     except KeyboardInterrupt:
         is_complete = False
-    results = functools.partial(workers.journal.entries, 0, "results")
-    counts = Counter(result["verdict"] for result in results())
+    counts = Counter(solution.verdict for solution in solutions_of(workers, workload))
     ceiling = ceiling_of([counts[verdict] for verdict in DEAL_VERDICTS])
-    if json_file:
-        header = header_of(workload.game, workload.options) | {
+
+    if outputs.json:
+        header = {
+            **header_of(workload.game, workload.options),
             "knows": "all",
             "seconds": workload.seconds,
+            **items.about,
+            **ceiling,
+            "complete": is_complete,
         }
-        header |= workers.items.about | ceiling | {"complete": is_complete}
-        _write_json(json_file, header, results())
-    if episodes or winnable:
-        workers.items.tell_test_deals(winnable or episodes)
-    if episodes:
-        write_lines(episodes, workers.journal.entries(0, "episodes"))
-    if winnable:
-        write_lines(winnable, (r["deal"] for r in results() if r["verdict"] == "winnable"))
+        _write_json(outputs.json, header, solutions_of(workers, workload))
+    _write_wins(workers, workload, items, outputs)
 
     rules = rules_in_words(workload.game, workload.options)
     yield f"{rules}; every card known; up to {workload.seconds:g} s a deal"
-    if "seed" in workers.items.about:
-        yield f"{counts.total():,} deals from seed {workers.items.about['seed']}"
+    if "seed" in items.about:
+        yield f"{counts.total():,} deals from seed {items.about['seed']}"
     elif counts.total() <= _MOST_LISTED and is_complete:
-        yield from (f"deal {n}: {result['verdict']}" for n, result in enumerate(results(), 1))
+        for number, solution in enumerate(solutions_of(workers, workload), 1):
+            yield f"deal {number}: {solution.verdict}"
     for verdict in DEAL_VERDICTS:
-        yield f"{verdict:>10} {counts[verdict]:>9,} {counts[verdict] / max(counts.total(), 1):7.2%}"
-    interval = "{:.2%} to {:.2%}".format(*ceiling["winnable_ci95"])
+        share = counts[verdict] / max(counts.total(), 1)
+        yield f"{verdict:>10} {counts[verdict]:>9,} {share:7.2%}"
+    low, high = ceiling["winnable_ci95"]
+    interval = f"{low:.2%} to {high:.2%}"
     yield f"winnable share, 95% interval with the unknown counted either way: {interval}"
     if not is_complete:
         raise KeyboardInterrupt
 
 
-def _write_json(path: Path, header: dict[str, Any], results: Iterable[dict[str, Any]]) -> None:
+def _write_json(path: Path, header: dict[str, Any], solutions: Iterable[SolvedDeal]) -> None:
     """Streamed, so that a million results need no memory."""
     with replacing(path) as file:
         file.write(json.dumps(header).removesuffix("}") + ', "results": [')
-        for index, result in enumerate(results):
-            file.write(("," if index else "") + "\n" + json.dumps(result))
+        separator = "\n"
+        for solution in solutions:
+            file.write(separator + json.dumps(solution.model_dump()))
+            separator = ",\n"
         file.write("\n]}\n")
+
+
+def _write_wins(
+    workers: Workers, workload: SolveWorkload, deals: Items, outputs: SolveOutputs
+) -> None:
+    if outputs.episodes or outputs.winnable:
+        deals.tell_test_deals(outputs.winnable or outputs.episodes)
+    if outputs.episodes:
+        write_lines(outputs.episodes, won_episodes(workers, workload))
+    if outputs.winnable:
+        solutions = solutions_of(workers, workload)
+        winnable = (solution.deal for solution in solutions if solution.verdict == "winnable")
+        write_lines(outputs.winnable, winnable)

@@ -27,6 +27,9 @@ from kabale_training.cli import (
 )
 from kabale_training.cli.output import notices_on_stderr
 
+# Exit statuses.
+STOPPED = 1
+MISTAKE = 2
 INTERRUPTED = 130
 
 app = typer.Typer(
@@ -80,13 +83,13 @@ def run(arguments: list[str]) -> int:
         return 0
     except (ValueError, OSError, MissingExtraError, StopRunError) as error:
         notice_traceback("".join(getattr(error, "__notes__", ())))
-        message, status = str(error), 1 if isinstance(error, StopRunError) else 2
+        notice(f"kabale: {error}")
+        return STOPPED if isinstance(error, StopRunError) else MISTAKE
     except Exception as error:
         if not hasattr(error, "format_message"):  # Typer does not export its usage errors' base
             raise
-        message, status = error.format_message(), 2
-    notice(f"kabale: {message}")
-    return status
+        notice(f"kabale: {error.format_message()}")
+        return MISTAKE
 
 
 def main() -> None:

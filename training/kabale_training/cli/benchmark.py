@@ -15,16 +15,17 @@ def benchmark(
     agent: Annotated[
         list[str] | None,
         Option(
-            help="random, greedy, heuristic, ppo, cards, td, search, llm, a run's folder, "
-            "module:name, file.py:name or sb3:FILE.zip, each with any @key=value,key=value. "
-            "Repeat it to compare agents. [default: the first four]"
+            help="Who plays: a built-in agent (random, greedy, heuristic, ppo, cards, td, search, "
+            "llm), a training run's folder, your own code as module:name or file.py:name, or a "
+            "saved model as sb3:FILE.zip. Add settings as NAME@key=value,key=value. Repeat the "
+            "flag to compare agents. [default: random, greedy, heuristic and ppo]"
         ),
     ] = None,
     draw: flags.Draw = None,
     passes: flags.Passes = None,
     option: flags.EnvOptions = None,
     games: Annotated[
-        int | None, Option(min=1, help="Number of deals. [default: 1000; for a task 10000]")
+        int | None, flags.count_option("How many deals. [default: 1000; for a task 10000]")
     ] = None,
     deals: flags.DealFile = None,
     seed: flags.Seed = "0",
@@ -33,24 +34,33 @@ def benchmark(
     baselines: flags.Baselines = False,
     group: flags.Groups = None,
     timeout: Annotated[
-        float | None, Option(help="End a game whose agent gives no answer for this many seconds.")
+        float | None,
+        Option(help="Count a game as lost if its agent takes this many seconds over one answer."),
     ] = None,
     json: flags.JsonFile = None,
-    episodes: Annotated[Path | None, Option(help="Write every game as JSON Lines.")] = None,
+    episodes: Annotated[
+        Path | None, Option(help="Write every game to this .jsonl file, to replay or analyse.")
+    ] = None,
     report: flags.Report = None,
     table: flags.Table = None,
+    luck: flags.Luck = False,
     ceiling: Annotated[
         bool,
-        Option("--ceiling", help="Also solve the deals, and give the share of winnable ones won."),
+        Option(
+            "--ceiling",
+            help="Also solve the deals, and give each agent's share of the winnable ones.",
+        ),
     ] = False,
     seconds: Annotated[
-        float | None, Option(help="The solver's time limit for each position. [default: 1]")
+        float | None,
+        Option(help="For --ceiling and --report: the solver's time for a position. [default: 1]"),
     ] = None,
     ray: flags.RayAddress = None,
     resume: flags.Resume = False,
     restart: flags.Restart = False,
 ) -> int:
-    """Score agents on the same deals."""
+    """Play agents on the same deals, and give their win rates and differences with intervals."""
     results = benchmarking.benchmark(**flags.as_keywords(locals()))
     show(results._parts())
-    return 1 if any(entry.errors for entry in results._scores.entries.values()) else 0
+    has_failed = any(entry.errors for entry in results._scores.entries.values())
+    return 1 if has_failed else 0

@@ -13,10 +13,12 @@ from kabale_training.workers.running import Workers
 
 
 def compile(
-    game: Annotated[str | None, Argument(metavar="[GAME]", help="Only this game.")] = None,
+    game: Annotated[
+        str | None, Argument(metavar="[GAME]", help="Compile only the code for this game.")
+    ] = None,
     jobs: flags.Jobs = None,
 ) -> None:
-    """Fill the cache of compiled code, so that no later run waits for it."""
+    """Compile the engine and the agents now, so that no later command waits for that."""
     if STOCK_NUMBA:
         raise ValueError("with KABALE_STOCK_NUMBA there is no cache to fill")
     names = list(GAMES) if game is None else [find_game(game).name]

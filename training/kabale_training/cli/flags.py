@@ -4,42 +4,96 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from kabale_agents.loading.names import parse_pairs
 from kabale_env.games import GAMES
+from kabale_env.support.checks import parse_whole_number
 from kabale_env.tasks import TASKS
 from kabale_training.workers.items import DEFAULT_GAMES
 
+
+def count_option(help: str) -> Any:
+    """A flag for a number that may be large, and so may be typed as 1e6 or 1_000_000."""
+    return Option(parser=_parse_count, metavar="N", help=help)
+
+
+def _parse_count(text: str) -> int:
+    try:
+        return parse_whole_number(text)
+    except ValueError as error:
+        raise BadParameter(str(error)) from None
+
+
+_GAMES = ", ".join(GAMES)
 _TASKS = ", ".join(task.name for task in TASKS)
 GameName = Annotated[
-    str, Argument(metavar="GAME", help=f"{', '.join(GAMES)}, or a task: {_TASKS}.")
+    str,
+    Argument(
+        metavar="GAME", help=f"A game ({_GAMES}), or a task, which fixes the rules ({_TASKS})."
+    ),
 ]
-Draw = Annotated[int | None, Option(help="Cards turned at a time: 1 or 3. [default: 3]")]
-Passes = Annotated[int | None, Option(help="Limit on passes through the hand. [default: none]")]
-Games = Annotated[int | None, Option(min=1, help=f"Number of deals. [default: {DEFAULT_GAMES}]")]
-DealFile = Annotated[Path | None, Option("--deals", help="Take the deals from this file.")]
-Seed = Annotated[str, Option(help="Seed of the deals, or validation, or random.")]
-Jobs = Annotated[
-    int | None, Option(min=0, help="Worker processes; 0 for none. [default: all cores]")
+Draw = Annotated[
+    int | None, Option(help="How many cards a turn of the hand shows: 1 or 3. [default: 3]")
 ]
-RayAddress = Annotated[str | None, Option("--ray", help="Address of a Ray cluster to run on.")]
-Resume = Annotated[bool, Option("--resume", help="Go on with an interrupted run.")]
-Restart = Annotated[
-    bool, Option("--restart", help="Drop the finished games of an interrupted run.")
+Passes = Annotated[
+    int | None, Option(help="How many passes through the hand are allowed. [default: no limit]")
 ]
-JsonFile = Annotated[Path | None, Option("--json", help="Write the results as JSON.")]
-Baseline = Annotated[str | None, Option(help="Compare everybody with this agent or group only.")]
-Baselines = Annotated[bool, Option("--baselines", help="Add the task's shipped results.")]
-Groups = Annotated[
-    list[str] | None,
-    Option("--group", metavar="LABEL=GLOB", help="Take these runs as seeds of one method."),
-]
-Report = Annotated[Path | None, Option(help="Write a page with charts and sample games.")]
-Table = Annotated[Path | None, Option(help="Write the scores as .csv, .md or .tex.")]
 EnvOptions = Annotated[
     list[str] | None,
-    Option("--option", metavar="KEY=VALUE", help="Any env option, such as memory=false."),
+    Option("--option", metavar="KEY=VALUE", help="Set any env option, such as memory=false."),
+]
+Games = Annotated[int | None, count_option(f"How many deals. [default: {DEFAULT_GAMES}]")]
+DealFile = Annotated[
+    Path | None, Option("--deals", help="Take the deals from this file, and not from a seed.")
+]
+Seed = Annotated[
+    str,
+    Option(
+        help="Which deals: a number (0 gives the tasks' test deals), 'validation' for deals to "
+        "tune on, or 'random' for a fresh seed."
+    ),
+]
+Jobs = Annotated[
+    int | None,
+    Option(min=0, help="How many worker processes; 0 works in this one. [default: one a core]"),
+]
+RayAddress = Annotated[
+    str | None, Option("--ray", metavar="ADDRESS", help="Run on the Ray cluster at this address.")
+]
+Resume = Annotated[bool, Option("--resume", help="Go on with the same command's interrupted run.")]
+Restart = Annotated[
+    bool, Option("--restart", help="Start over, and drop what an interrupted run had finished.")
+]
+JsonFile = Annotated[Path | None, Option("--json", help="Write the results to this JSON file.")]
+Baseline = Annotated[
+    str | None,
+    Option(help="Give differences from this agent or group only, and not between every pair."),
+]
+Baselines = Annotated[
+    bool, Option("--baselines", help="Add the results that kabale ships for this task.")
+]
+Groups = Annotated[
+    list[str] | None,
+    Option(
+        "--group",
+        metavar="LABEL=GLOB",
+        help="Score the runs that match GLOB together, as seeds of one method.",
+    ),
+]
+Luck = Annotated[
+    bool,
+    Option(
+        "--luck",
+        help="Also give each score with the luck of the deals and the cards taken out, which "
+        "narrows its interval.",
+    ),
+]
+Report = Annotated[
+    Path | None, Option(help="Write a web page with charts and sample games to this file.")
+]
+Table = Annotated[
+    Path | None, Option(help="Write the table of scores to this .csv, .md or .tex file.")
 ]
 
 
@@ -58,12 +112,14 @@ def as_keywords(flags: dict[str, Any]) -> dict[str, Any]:
         given["options"] = pairs("--option", given.pop("option"))
     if "group" in given:
         given["group"] = _groups(given["group"])
-    return {"agents" if name == "agent" else name: value for name, value in given.items()}
+    if "agent" in given:
+        given["agents"] = given.pop("agent")
+    return given
 
 
-def _groups(given: list[str] | None) -> dict[str, str]:
+def _groups(given: list[str]) -> dict[str, str]:
     patterns: dict[str, str] = {}
-    for text in given or ():
+    for text in given:
         label, _, pattern = text.partition("=")
         if not (label and pattern) or label in patterns:
             raise ValueError(f"--group takes LABEL=GLOB, with a label of its own, not {text!r}")

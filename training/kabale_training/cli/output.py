@@ -15,7 +15,8 @@ from kabale_training.reports.tables import WIDE, Part, as_text
 
 
 def show(parts: Iterable[Part]) -> None:
-    print(as_text(parts, shutil.get_terminal_size().columns if sys.stdout.isatty() else WIDE))
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else WIDE
+    print(as_text(parts, width))
 
 
 def show_position(position: Position) -> None:
@@ -24,7 +25,7 @@ def show_position(position: Position) -> None:
 
 
 class _OnceOnStderr(logging.Handler):
-    """A file that is read twice has its title told once."""
+    """Says each notice once, though a file that is read twice gives its notices twice."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -40,7 +41,8 @@ class _OnceOnStderr(logging.Handler):
 @contextlib.contextmanager
 def notices_on_stderr() -> Iterator[None]:
     """Warnings too, as plain lines: their place in our code means nothing to the user."""
-    LOGGER.addHandler(handler := _OnceOnStderr())
+    handler = _OnceOnStderr()
+    LOGGER.addHandler(handler)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: notice(f"warning: {message}")

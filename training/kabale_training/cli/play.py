@@ -11,20 +11,25 @@ from kabale_env.options import rules_of
 from kabale_env.support.extras import needs_extra
 from kabale_env.tasks import find_task
 from kabale_training.cli import flags
-from kabale_training.workers.items import Deals, reset_deals
-
-_ENDLESS = 10**9
+from kabale_training.workers.items import MOST_GAMES, Deals, reset_deals
 
 
 def play(
     game: flags.GameName,
-    draw: Annotated[int | None, Option(help="Turn 1 or 3 cards. [default: as last time]")] = None,
+    draw: Annotated[
+        int | None,
+        Option(help="How many cards a turn of the hand shows: 1 or 3. [default: as last time]"),
+    ] = None,
     passes: flags.Passes = None,
     deals: flags.DealFile = None,
-    seed: Annotated[str | None, Option(help="Start on the deal of reset(seed=SEED).")] = None,
-    agent: Annotated[str | None, Option(help="The agent for hints and watching.")] = None,
+    seed: Annotated[
+        str | None, Option(help="Start on the deal that the env gives for reset(seed=SEED).")
+    ] = None,
+    agent: Annotated[
+        str | None, Option(help="The agent that gives hints, and plays while you watch.")
+    ] = None,
 ) -> None:
-    """Play in the terminal. The saved game goes on, unless you name other deals or rules."""
+    """Play in the terminal. Your last game goes on, unless you name other deals or rules."""
     with needs_extra("play"):
         from platformdirs import user_data_path
 
@@ -32,13 +37,15 @@ def play(
     from kabale_agents.human.storage import Storage
     from kabale_agents.loading import load_agent
 
-    task, (game, options) = find_task(game), rules_of(game, draw, passes)
+    task = find_task(game)
+    game, options = rules_of(game, draw, passes)
     if task:
-        draw, passes = options["draw"], options.get("passes")
+        draw = options["draw"]
+        passes = options.get("passes")
     if agent:
-        load_agent(agent, game, options)
+        load_agent(agent, game, options)  # so that a mistake shows before the app starts
     dealt_from = seed or ("0" if deals else "random")
-    source = Deals(None if deals else _ENDLESS, deals, dealt_from, reset_deals).items(game)
+    source = Deals(None if deals else MOST_GAMES, deals, dealt_from, reset_deals).items(game)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise ValueError("kabale play needs a terminal")
     numbers = (number % source.size for number in count())
@@ -46,8 +53,9 @@ def play(
 
     app = PlayApp(game, Storage(user_data_path("kabale", appauthor=False)), lines, passes)
     saved = app.position.options
-    is_other_game = (task or passes) and (saved.passes != passes or (task and saved.draw != draw))
-    if app.is_resumed and (deals or seed or is_other_game):
+    names_other_passes = (task or passes) and saved.passes != passes
+    names_other_draw = task and saved.draw != draw
+    if app.is_resumed and (deals or seed or names_other_passes or names_other_draw):
         app.deal_again()
     if draw:
         app.set_draw(draw)

@@ -1,119 +1,31 @@
-"""The agents of a benchmark. Each is made once before any game, to find its faults and traits."""
+"""The agents of a run. Each is made once before any game, to find its faults and its traits."""
 
-import fnmatch
-import glob
-import os
-import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from itertools import chain, count
 from pathlib import Path
 from typing import Any, Self
 
-import cloudpickle
-
 from kabale_agents.core.agent import BatchAgent
 from kabale_agents.core.traits import Traits
-from kabale_agents.loading import AgentSource, is_on_disk
-from kabale_agents.loading.built_in import BUILT_IN
+from kabale_agents.loading import AgentSource
 from kabale_agents.loading.digests import digest_of_source, own_files
-from kabale_agents.loading.names import split_name
 from kabale_env.support.failures import Failure, users_code
-from kabale_env.support.files import digest_of, user_path
+from kabale_env.support.files import digest_of
+from kabale_env.support.notices import notice
 from kabale_env.support.opened import files_opened
-from kabale_training.results.folders import ABOUT, PROGRESS, SETTINGS, seed_folders
-from kabale_training.results.model import checked_group
+from kabale_training.scoring.sending import Parcel, by_value
 from kabale_training.workers.generators import seed_generators
 from kabale_training.workers.process import CrashError, KilledError, Worker
 from kabale_training.workers.running import Workers
 from kabale_training.workers.workload import Runner
-
-_QUICK_AGENTS = ("random", "greedy", "heuristic", "ppo")
-
-
-class AgentList:
-    """Agents by their labels, and each group's labels."""
-
-    def __init__(self, game: str) -> None:
-        self._game = game
-        self.sources: dict[str, AgentSource] = {}
-        self.groups: dict[str, list[str]] = {}
-
-    def add_all(self, agents: Any, groups: Mapping[str, str | Sequence[Any]]) -> bool:
-        """Returns whether none were named, so that the quick built-in ones play."""
-        if isinstance(agents, Mapping):
-            for label, agent in agents.items():
-                self.add(agent, str(label))
-        elif agents is not None:
-            for agent in agents if isinstance(agents, list | tuple) else [agents]:
-                self.add(agent)
-        is_default, listed = not (self.sources or groups), list(self.sources)
-        for name in _QUICK_AGENTS * is_default:
-            self.add(name)
-        for label, wanted in groups.items():
-            self._add_group(label, wanted, listed)
-        return is_default
-
-    def run_files(self) -> list[Path]:
-        """Those that are read once the games are over."""
-        folders = (source.weights and source.weights.folder for source in self.sources.values())
-        return [run / name for run in folders if run for name in (ABOUT, PROGRESS, SETTINGS)]
-
-    def add(self, agent: Any, label: str | None = None, is_path: bool = False) -> str:
-        """Returns its label, which gets a number if it is taken. Several seeds become a group."""
-        if runs := _runs_in(agent, is_path):
-            names = (label and f"{label} {number}" for number in count(1))
-            members = [self.add(run, name, True) for run, name in zip(runs, names, strict=False)]
-            if len(members) == 1:
-                return members[0]
-            self.groups[label or str(agent)] = members
-            return label or str(agent)
-        source = AgentSource.find(agent, self._game, is_path)
-        wanted = label or (source.name if source.kind == "object" else str(agent))
-        labels = chain([wanted], (f"{wanted} {number}" for number in count(2)))
-        label = next(label for label in labels if label not in self.sources)
-        self.sources[label] = source
-        return label
-
-    def label_of(self, name: Any, is_path: bool = False) -> str:
-        """That of a listed agent, or else of the one that is added for the name."""
-        listed = self.sources.get(str(name))
-        is_path = is_path or isinstance(name, os.PathLike)
-        if str(name) in self.groups or (listed and not (is_path and listed.kind == "built in")):
-            return str(name)
-        return self.add(name, is_path=is_path)
-
-    def _add_group(self, label: str, wanted: str | Sequence[Any], listed: list[str]) -> None:
-        """`wanted` is a list of names, or a pattern for `listed` labels or else for files."""
-        if not isinstance(wanted, str):
-            members = [self.label_of(name) for name in wanted]
-        elif not (members := fnmatch.filter(listed, wanted)):
-            prefix = "sb3:" if wanted.startswith("sb3:") else ""
-            pattern, at, keys = wanted.removeprefix(prefix).partition("@")
-            paths = sorted(glob.glob(str(user_path(pattern))))  # noqa: PTH207
-            members = [self.label_of(f"{prefix}{path}{at}{keys}", is_path=True) for path in paths]
-        self.groups[label] = checked_group(label, members, self.groups)
-
-
-def _runs_in(agent: Any, is_path: bool) -> list[Any]:
-    """Those of a folder of several seeds, each named as `agent` is. Otherwise none."""
-    if isinstance(agent, Path):
-        return [agent / run.name for run in seed_folders(user_path(agent))]
-    if not isinstance(agent, str):
-        return []
-    name = agent if is_on_disk(agent) else split_name(agent)[0]
-    if not is_on_disk(name) or (name in BUILT_IN and not is_path):
-        return []
-    runs = seed_folders(user_path(name))
-    return [f"{name.rstrip('/')}/{run.name}{agent.removeprefix(name)}" for run in runs]
 
 
 @dataclass(frozen=True)
 class CheckedAgent:
     label: str
     options: Mapping[str, Any]
-    source: AgentSource | bytes  # pickled for a worker, so that only it runs the user's code
-    module: str
+    source: AgentSource | Parcel  # packed for a worker, so that only that runs the user's code
+    owner: str  # of the user's modules that it puts into its process, if there are any
     traits: Traits = field(default_factory=Traits)
     digests: dict[str, str] = field(default_factory=dict)  # of all that a resumed run must share
     opened: frozenset[Path] = frozenset()  # the files that making it reads
@@ -123,17 +35,52 @@ class CheckedAgent:
         cls, workers: Workers, label: str, source: AgentSource, options: Mapping[str, Any]
     ) -> Self:
         [runner] = workers.runners(1, isolated=not source.is_trusted)
-        packed = _pickled(label, source) if isinstance(runner, Worker) else source
-        agent = cls(label, options, packed, source.module)
-        digests = {label: digest_of_source(source)}
-        agent.claim(runner)
+        digests = _digests_of(label, source)
+        agent = cls._for_runner(runner, label, source, options)
+        has_device = source.kind not in ("import", "object") and "device" in source.keys
+        if workers.is_on_cluster and has_device:
+            # Only the cluster's nodes need that device, so it is tried here on the CPU.
+            on_cpu = replace(source, keys=source.keys | {"device": "cpu"})
+            tried = cls._for_runner(runner, label, on_cpu, options)._tried_on(runner)
+            traits = tried.traits.plus(device=str(source.keys["device"]))
+        else:
+            tried = agent._tried_on(runner)
+            traits = tried.traits
+        digests |= tried.digests
+        return replace(agent, traits=traits, digests=digests, opened=tried.opened)
+
+    @classmethod
+    def _for_runner(
+        cls, runner: Runner, label: str, source: AgentSource, options: Mapping[str, Any]
+    ) -> Self:
+        if not isinstance(runner, Worker):
+            return cls(label, options, source, source.module)
         try:
-            traits, files, opened = runner.call(agent._inspect)
-        except (CrashError, KilledError) as death:
-            failure = death.failure if isinstance(death, CrashError) else Failure("it was killed")
-            raise failure.refusal(f"load agent {label}") from None
-        digests |= files | {f"the weights or settings of {label}": traits.digest}
-        return replace(agent, traits=traits, digests=digests, opened=frozenset(opened))
+            parcel = _parcel_of(source)
+        except Exception as error:
+            raise ValueError(
+                f"cannot send the agent {label} to a worker ({error}): play it in this process "
+                "with jobs=0, or give it as 'module:name' for each worker to import afresh"
+            ) from None
+        owner = f"the agent {label}" if parcel.has_modules else source.module
+        return cls(label, options, parcel, owner)
+
+    def _tried_on(self, runner: Runner) -> Self:
+        """With the traits, digests and files that making it shows."""
+        self.claim(runner)
+        try:
+            traits, files, opened = runner.call(self._inspect)
+        except CrashError as crash:
+            raise crash.failure.refusal(f"load agent {self.label}") from None
+        except KilledError:
+            raise Failure("it was killed").refusal(f"load agent {self.label}") from None
+        digests = files | {f"the weights or settings of {self.label}": traits.digest}
+        return replace(self, traits=traits, digests=digests, opened=frozenset(opened))
+
+    def _inspect(self) -> tuple[Traits, dict[str, str], set[Path]]:
+        with files_opened() as opened:
+            agent, source = self.make(0)
+            return agent.traits, own_files(source), opened
 
     @property
     def digest(self) -> str:
@@ -142,27 +89,38 @@ class CheckedAgent:
 
     def claim(self, runner: Runner) -> None:
         """Two users' modules never meet, so neither can take the other's helper of one name."""
-        if self.module:
-            runner.dedicate(self.module)
+        if self.owner:
+            runner.dedicate(self.owner)
 
     def make(self, seed: int) -> tuple[BatchAgent, AgentSource]:
         with users_code(f"load agent {self.label}"):
-            source = pickle.loads(self.source) if isinstance(self.source, bytes) else self.source
+            source = self.source.opened() if isinstance(self.source, Parcel) else self.source
         if not source.is_trusted:
             seed_generators(seed)
         return source.make(self.options), source
 
-    def _inspect(self) -> tuple[Traits, dict[str, str], set[Path]]:
-        with files_opened() as opened:
-            agent, source = self.make(0)
-            return agent.traits, own_files(source), opened
+
+def can_send(sources: Mapping[str, AgentSource]) -> bool:
+    """Whether workers can play all these agents as they are now. If not, it says why."""
+    for label, source in sources.items():
+        if source.kind != "object":
+            continue
+        try:
+            _parcel_of(source)
+        except Exception as error:
+            notice(f"playing in this process, as {label} cannot be sent to a worker ({error})")
+            return False
+    return True
 
 
-def _pickled(label: str, source: AgentSource) -> bytes:
-    try:
-        return bytes(cloudpickle.dumps(source))
-    except Exception as error:
-        raise ValueError(
-            f"cannot send the agent {label} to a worker ({error}): give its class or a factory, "
-            "or play it in this process with jobs=0"
-        ) from None
+def _parcel_of(source: AgentSource) -> Parcel:
+    return Parcel.of(source, agent=source.content if source.kind == "object" else None)
+
+
+def _digests_of(label: str, source: AgentSource) -> dict[str, str]:
+    """For an object, also of what it uses in the user's modules, which may have been trained."""
+    digests = {label: digest_of_source(source)}
+    if source.kind == "object":
+        with by_value(source.content):
+            digests[f"the code or state of {label}"] = digest_of_source(source)
+    return digests

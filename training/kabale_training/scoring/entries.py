@@ -1,113 +1,119 @@
 """An agent's entry in the results, from the chunks that the workers played."""
 
-import json
 from collections import Counter
-from collections.abc import Iterator
-from itertools import takewhile
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
 from kabale_agents.weights import Weights
-from kabale_env.engine.cards import CARDS
-from kabale_env.episodes import ENDINGS, Episode
 from kabale_env.jit import Array
-from kabale_env.page.data import game_data
-from kabale_training.analysis.losses import totals_of
-from kabale_training.results.folders import ABOUT, read_run
-from kabale_training.results.model import Entry, Setting, Totals, Training
+from kabale_env.run_record import RunRecord
+from kabale_env.run_record.folder import ABOUT
+from kabale_training.results.analysis import AnalysisTotals
+from kabale_training.results.folders import read_run
+from kabale_training.results.model import Entry, FailedGame, Setting, Totals
 from kabale_training.results.outcomes import OUTCOME
-from kabale_training.results.replaying import SAMPLES
 from kabale_training.scoring.agents import CheckedAgent
+from kabale_training.scoring.chunks import PlayChunk
 from kabale_training.workers.items import Items
-from kabale_training.workers.journal import Journal
-from kabale_training.workers.workload import Result
 
 _MOST_FAILURES = 100  # that are reported one by one for each agent
 
 
-def entry_of(agent: CheckedAgent, chunks: Iterator[Result], setting: Setting) -> Entry:
-    parts, losses, failures, errors = [], [], list[dict[str, Any]](), list[str]()
-    sums, usage, traits = Counter[str](), Counter[str](), agent.traits
-    for chunk in chunks:
-        parts.append(_outcomes_in(chunk))
-        losses += chunk.get("losses", [])
-        failures += chunk["failures"][: _MOST_FAILURES - len(failures)]
-        sums.update({name: chunk.get(name, 0) for name in ("seconds", "unplayed", "stopped")})
-        sums["uncounted"] += "stopped" not in chunk
-        sums["errors"] += len(chunk["failures"])
-        usage.update(chunk.get("usage", {}))
-        errors += filter(None, [chunk.get("batch_error")])
-    outcomes, warnings = np.concatenate(parts), list(traits.warnings)
-    if not traits.trusted:
-        warnings += _likely_mistakes(outcomes, sums["unplayed"], traits.direct)
-    if over := usage["replies_over_the_token_limit"]:
-        warnings.append(f"the server ignored the limit on tokens: {over:,} replies were longer")
-    if errors and not failures:
-        warnings.append(f"it failed in a batch, but not game by game: {errors[0]}")
+class _Sums:
+    """Over an agent's chunks, which are read one at a time."""
+
+    def __init__(self, chunks: Iterable[PlayChunk]) -> None:
+        self.failures: list[FailedGame] = []
+        self.errors = 0
+        self.seconds = 0.0
+        self.unplayed = 0
+        self.stopped: int | None = 0
+        self.usage = Counter[str]()
+        self.batch_error = ""
+        outcomes = []
+        for chunk in chunks:
+            outcomes.append(np.array(chunk.outcomes, OUTCOME))  # a return of None becomes NaN
+            self._add(chunk)
+        self.outcomes: Array = np.concatenate(outcomes)
+
+    def _add(self, chunk: PlayChunk) -> None:
+        self.failures += chunk.failures[: _MOST_FAILURES - len(self.failures)]
+        self.errors += len(chunk.failures)
+        self.seconds += chunk.seconds
+        self.unplayed += chunk.unplayed
+        if self.stopped is None or chunk.stopped is None:
+            self.stopped = None
+        else:
+            self.stopped += chunk.stopped
+        self.usage.update(chunk.usage)
+        self.batch_error = self.batch_error or chunk.batch_error
+
+
+def entry_of(
+    agent: CheckedAgent,
+    chunks: Iterable[PlayChunk],
+    setting: Setting,
+    training: RunRecord | None,
+    analysis: AnalysisTotals | None,
+    luck: Array,
+) -> Entry:
+    sums = _Sums(chunks)
     return Entry(
         agent=agent.label,
-        totals=Totals.of(outcomes, setting),
-        outcomes=outcomes,
+        totals=Totals.of(sums.outcomes, setting),
+        outcomes=sums.outcomes,
         task=setting.task,
-        uses=list(traits.uses),
+        uses=list(agent.traits.uses),
         knows="all" if setting.options.get("open_cards") else "seen",
-        seconds_per_game=sums["seconds"] / len(outcomes),
-        stopped=None if sums["uncounted"] else sums["stopped"],
-        errors=sums["errors"],
-        failures=failures,
-        warnings=warnings,
+        seconds_per_game=sums.seconds / len(sums.outcomes),
+        stopped=sums.stopped,
+        errors=sums.errors,
+        failures=sums.failures,
+        warnings=_warnings(agent, sums),
         digest=agent.digest,
-        usage=dict(usage),
-        analysis=totals_of(losses) if losses else {},
-        **traits.about,
+        usage=dict(sums.usage),
+        settings=agent.traits.about.get("settings", {}),
+        training=training,
+        analysis=analysis,
+        luck=luck,
     )
 
 
-def _outcomes_in(chunk: Result) -> Array:
-    """Journals of format 2 have columns. Those of format 1 have only the wins, and tallies."""
-    rows = chunk.get("outcomes")
-    if "ends" in chunk:
-        ends = (ENDINGS[end] for end in chunk["ends"])
-        rows = zip(ends, chunk["foundations"], chunk["face_downs"], chunk["returns"], strict=True)
-    elif rows is None:
-        ends = ("won" if digit == "1" else "" for digit in chunk["won"])
-        untallied = (np.arange(CARDS + 1).repeat(chunk[k]) for k in ("foundation", "face_down"))
-        rows = ((*row, np.nan) for row in zip(ends, *untallied, strict=True))
-    return np.array(list(map(tuple, rows)), OUTCOME)
+def _warnings(agent: CheckedAgent, sums: _Sums) -> list[str]:
+    warnings = list(agent.traits.warnings)
+    if not agent.traits.trusted:
+        warnings += _likely_mistakes(sums, agent.traits.direct)
+    if too_long := sums.usage["replies_over_the_token_limit"]:
+        warnings.append(f"the server ignored the limit on tokens: {too_long:,} replies were longer")
+    if sums.batch_error and not sums.errors:
+        warnings.append(f"it failed in a batch, but not game by game: {sums.batch_error}")
+    return warnings
 
 
-def _likely_mistakes(outcomes: Array, unplayed: int, is_direct: bool) -> list[str]:
-    games, stalled = len(outcomes), int((outcomes["end"] == "stalled").sum())
-    if 2 * unplayed > games:
+def _likely_mistakes(sums: _Sums, is_direct: bool) -> list[str]:
+    """Those of a user's agent that loses most of its games in one way."""
+    games = len(sums.outcomes)
+    if sums.unplayed > games / 2:
         return [
-            f"it gave up {unplayed:,} of {games:,} games before moving a card: "
+            f"it gave up {sums.unplayed:,} of {games:,} games before moving a card: "
             "None gives up, so is a return missing?"
         ]
+    stalled = int((sums.outcomes["end"] == "stalled").sum())
+    if stalled <= games / 2:
+        return []
     cause = "it moves cards back and forth, or only turns the hand"
     if not is_direct:
         cause += (
             ". If it was trained with stock='direct', or should choose among all of the hand, it "
             "needs the adapter: add @direct=true to its name, or direct = True to its class"
         )
-    return [f"{stalled:,} of {games:,} games stalled: {cause}"] * (2 * stalled > games)
+    return [f"{stalled:,} of {games:,} games stalled: {cause}"]
 
 
-def add_run_facts(training: Training, weights: Weights, deals: Items) -> None:
+def add_run_facts(training: RunRecord, weights: Weights, deals: Items) -> None:
     """Those that the weights alone do not tell: of their run's folder, and of the scored deals."""
     if weights.folder and (weights.folder / ABOUT).exists():
         run = read_run(weights.folder)[1]
         training.steps, training.curve, training.finished = run.steps, run.curve, run.finished
     training.scored_deals_seen = weights.count_trained_on(deals.each())
-
-
-def samples_in(journal: Journal, number: int) -> Iterator[dict[str, Any]]:
-    """An agent's first wins, and its first losses of winnable deals, numbered by their deals."""
-    wanted = {True: SAMPLES, False: SAMPLES}
-    losses = list(journal.entries(number, "losses"))
-    kept = zip(journal.entries(number, "kept"), journal.entries(number, "episodes"), strict=True)
-    for index, line in takewhile(lambda pair: pair[0] < len(losses), kept):
-        is_won = (verdict := losses[index]["verdict"]) == "won"
-        if wanted[is_won] and verdict in ("won", "lost by a move", "still winnable"):
-            wanted[is_won] -= 1
-            yield game_data(index, Episode.from_record(json.loads(line)), losses[index])

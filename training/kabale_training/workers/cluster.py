@@ -14,7 +14,7 @@ from kabale_env.support.extras import needs_extra
 from kabale_env.support.failures import StopRunError
 from kabale_training.workers.pool import RETRIES, Finished, Job, as_finished, run_job
 from kabale_training.workers.process import Worker
-from kabale_training.workers.workload import Result, Runner
+from kabale_training.workers.workload import Chunk, Runner, Workload
 
 _TRIES_TO_JOIN = 4
 
@@ -43,7 +43,8 @@ def joined(address: str) -> Iterator[None]:
             ray.init(address, logging_level=logging.ERROR, include_dashboard=False)
             break
         except (ray.exceptions.RayError, RuntimeError, OSError, ValueError) as error:
-            if not (tries_left and isinstance(error, ConnectionAbortedError)):
+            may_work_next_time = isinstance(error, ConnectionAbortedError)
+            if not (may_work_next_time and tries_left):
                 raise ValueError(f"cannot join the Ray cluster at {address}: {error}") from None
     try:
         yield
@@ -59,33 +60,42 @@ def on_ray(waiting: Iterator[Job], most_at_once: int) -> Finished:
     def run_on_node(version: str, job: bytes) -> Any:
         import kabale_env
 
-        if (own := getattr(kabale_env, "__version__", "0.1.0")) != version:
-            node = socket.gethostname()
-            raise ValueError(f"the node {node} has kabale {own}, and this machine {version}")
+        nodes_version = getattr(kabale_env, "__version__", "0.1.0")
+        if nodes_version != version:
+            raise ValueError(
+                f"the node {socket.gethostname()} has kabale {nodes_version}, "
+                f"and this machine {version}"
+            )
         from kabale_training.workers.cluster import run_pickled
 
         return run_pickled(job)
 
-    def room() -> int:
+    def jobs_at_once() -> int:
         """Twice the cores keeps every worker fed, and asks an autoscaler for more."""
         return most_at_once or 2 * int(ray.cluster_resources().get("CPU", 1))
 
     def start(job: Job) -> Any:
-        needs = {"CPU": job.workload.cores, "GPU": int(job.workload.device.startswith("cuda"))}
-        has_it = (all(node["Resources"].get(k, 0) >= n for k, n in needs.items()) for node in nodes)
-        if needs != {"CPU": 1, "GPU": 0} and not any(has_it):  # Ray would wait for ever
-            raise ValueError(
-                "no node of the cluster has {CPU} cores and {GPU} GPUs".format(**needs)
-            )
-        task = remote.options(num_cpus=needs["CPU"], num_gpus=needs["GPU"])
+        task = remote.options(**_reservation(job.workload, nodes))
         return task.remote(__version__, pickle.dumps(job)).future()
 
     remote = ray.remote(max_retries=RETRIES)(run_on_node)
     nodes = ray.nodes()  # type: ignore[no-untyped-call]
     try:
-        yield from as_finished(waiting, start, room)
+        yield from as_finished(waiting, start, jobs_at_once)
     except ray.exceptions.RayError as error:
         raise _explained(error) from None
+
+
+def _reservation(workload: Workload[Any], nodes: list[dict[str, Any]]) -> dict[str, int]:
+    """What one chunk asks Ray for. If no node had that much, Ray would wait for ever."""
+    cores = workload.cores
+    gpus = 1 if workload.device.startswith("cuda") else 0
+    fits_any_node = cores == 1 and gpus == 0  # also one that an autoscaler has yet to start
+    offers = (node["Resources"] for node in nodes)
+    fits_a_node = any(has.get("CPU", 0) >= cores and has.get("GPU", 0) >= gpus for has in offers)
+    if not (fits_any_node or fits_a_node):
+        raise ValueError(f"no node of the cluster has {cores} cores and {gpus} GPUs")
+    return {"num_cpus": cores, "num_gpus": gpus}
 
 
 def _explained(error: Any) -> Exception:
@@ -93,13 +103,15 @@ def _explained(error: Any) -> Exception:
 
     if not isinstance(error, exceptions.RayTaskError):
         return StopRunError(f"Ray failed with {type(error).__name__} ({str(error)[:600]})")
-    is_ours = isinstance(error.cause, StopRunError)
-    return StopRunError(error.cause) if is_ours else ValueError(f"on a Ray worker: {error.cause}")
+    if isinstance(error.cause, StopRunError):
+        return StopRunError(error.cause)
+    return ValueError(f"on a Ray worker: {error.cause}")
 
 
 _worker_of_this_process = functools.cache(Worker)
 
 
-def run_pickled(pickled: bytes) -> Result:
+def run_pickled(pickled: bytes) -> Chunk:
     job: Job = pickle.loads(pickled)
-    return run_job(_worker_of_this_process() if job.workload.needs_isolation else Runner(), job)
+    runner = _worker_of_this_process() if job.workload.needs_isolation else Runner()
+    return run_job(runner, job)

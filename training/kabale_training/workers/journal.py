@@ -1,55 +1,149 @@
-"""The finished chunks of a run, on disk: memory stays flat, and an interrupted run can go on.
-
-A journal is JSON Lines: a header that describes the run, then one line per finished chunk. The
-description and each chunk's result may have `sources`: the digests of what they depend on, by
-name or by path.
-"""
+"""The finished chunks of a run, on disk: memory stays flat, and an interrupted run can go on."""
 
 import contextlib
 import json
 import os
 import tempfile
-from collections.abc import Iterator
-from itertools import takewhile
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
-from kabale_env.support.files import digest_of, digest_of_file, writing
-from kabale_env.support.locks import BusyError, locked, remove
+from kabale_env.support.files import digest_of, digest_of_file, replacing, writing
+from kabale_env.support.locks import BusyError, locked_beside, remove
 from kabale_env.support.notices import notice
-from kabale_training.workers.workload import Result
+from kabale_training.workers.journal_format import (
+    START_OVER,
+    ChunkLine,
+    Header,
+    reading,
+    unreadable,
+)
+from kabale_training.workers.workload import Chunk, ChunkT, Request, Workload
 
-FORMAT = 3
-_START_OVER = "give --restart in place of --resume to start over"
-Chunk = tuple[int, int]  # which workload, and its first item
+
+class _Place(NamedTuple):
+    """Of a chunk."""
+
+    offset: int  # in the file
+    size: int  # in items
+
+
+class Journal:
+    """Chunks in a file, each filed under its workload's name and the number of its first item."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._places = defaultdict[str, dict[int, _Place]](dict)
+
+    def begin(self, header: Header) -> None:
+        self._append(header)
+
+    def read_finished(self) -> None:
+        """Take the chunks that the file holds as finished."""
+        offset = len(self._file.readline())
+        for text in self._file:
+            self._note(ChunkLine.checked(json.loads(text)), offset)
+            offset += len(text)
+
+    def _note(self, line: ChunkLine, offset: int) -> None:
+        self._places[line.workload][line.first] = _Place(offset, line.size)
+
+    def _append(self, line: Header | ChunkLine) -> int:
+        with writing(self._file.name):
+            offset = self._file.seek(0, os.SEEK_END)
+            self._file.write(line.as_bytes())
+            self._file.flush()
+        return offset
+
+    def add(self, workload: Workload[Any], first: int, size: int, chunk: Chunk) -> None:
+        fields = chunk if isinstance(chunk, dict) else chunk.model_dump(mode="json")
+        line = ChunkLine(workload=workload.name, first=first, size=size, chunk=fields)
+        self._note(line, self._append(line))
+
+    def gaps(self, workload: Workload[Any], count: int) -> Iterator[range]:
+        """Those of `count` items that a workload has not finished. A range may be empty."""
+        start = 0
+        for first, place in sorted(self._places[workload.name].items()):
+            yield range(start, first)
+            start = first + place.size
+        yield range(start, count)
+
+    def chunks(self, workload: Workload[ChunkT]) -> Iterator[ChunkT]:
+        """A workload's finished chunks, in the order of the items."""
+        for _, place in sorted(self._places[workload.name].items()):
+            self._file.seek(place.offset)
+            fields = json.loads(self._file.readline())["chunk"]
+            try:
+                chunk = workload.chunk_type.checked(fields)
+            except ValueError:
+                raise unreadable(self._file.name) from None
+            yield chunk
+
+    def results(self, workload: int) -> Iterator[Any]:  # TRANSITION
+        for _, place in sorted(self._places["work"].items()):
+            self._file.seek(place.offset)
+            yield json.loads(self._file.readline())["chunk"]
+
+    def entries(self, workload: int, name: str) -> Iterator[Any]:  # TRANSITION
+        return (entry for result in self.results(workload) for entry in result.get(name, ()))
 
 
 def _cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kabale"
 
 
-def journal_path(output: Path | None, arguments: dict[str, Any]) -> Path:
+def journal_path(output: Path | None, naming_keys: dict[str, Any]) -> Path:
     """Beside the run's output file, or without one in the user's cache."""
     if output is not None and (output.is_file() or not output.exists()):
         return output.with_name(f"{output.name}.partial")
-    return _cache_folder() / f"{digest_of(json.dumps(arguments, sort_keys=True).encode())}.partial"
+    name = digest_of(json.dumps(naming_keys, sort_keys=True).encode())
+    return _cache_folder() / f"{name}.partial"
 
 
-def recorded_run(path: Path) -> dict[str, Any] | None:
-    """The description of the run that a journal belongs to, if there is a journal."""
-    if not path.exists():
-        return None
-    with path.open("rb") as file:
-        header = file.readline()
-    if not header.endswith(b"\n"):  # killed before any work was done
-        return None
-    with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
-        record = json.loads(header)
-        if record["format"] in (1, 2, FORMAT):
-            if record["run"].get("options", {}).get("dtype") == "float32":
-                del record["run"]["options"]["dtype"]  # up to 0.3 it was no default
-            return dict(record["run"])
-    raise ValueError(f"{path} is damaged or from a newer kabale: {_START_OVER}")
+def recorded_seed(path: Path) -> int | str | None:
+    """That of the deals of an interrupted run, if there is one."""
+    with reading(path) as (header, _):
+        return header.items.get("seed") if header else None
+
+
+@contextlib.contextmanager
+def temporary_journal() -> Iterator[Journal]:
+    """One that no later run can resume."""
+    with tempfile.TemporaryFile() as file:
+        yield Journal(file)
+
+
+@contextlib.contextmanager
+def open_journal(
+    path: Path, request: Request, items: dict[str, Any], *, resume: bool, restart: bool
+) -> Iterator[Journal]:
+    """`items` describes the run's items. The file outlives the block only if an error ends that."""
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(locked_beside(path))
+            if not (resume or restart) and _holds_work(path):
+                raise ValueError(
+                    f"{path} holds the finished games of an interrupted run: "
+                    "add --resume to go on from them, or --restart to drop them"
+                )
+            is_resumed = resume and _take_over(path, request, items)
+            journal = Journal(stack.enter_context(_kept_on_error(path, is_resumed)))
+        except (BusyError, OSError):
+            if resume or path.parent != _cache_folder():
+                raise
+            # A run that names no output is worth more than the chance to resume it.
+            is_resumed = False
+            journal = stack.enter_context(temporary_journal())
+        if is_resumed:
+            journal.read_finished()
+        else:
+            journal.begin(_header_of(request, items))
+        yield journal
+
+
+def _header_of(request: Request, items: dict[str, Any]) -> Header:
+    return Header(command=request.command, request=request.model_dump(mode="json"), items=items)
 
 
 def _holds_work(path: Path) -> bool:
@@ -60,115 +154,71 @@ def _holds_work(path: Path) -> bool:
 
 
 @contextlib.contextmanager
-def open_journal(
-    path: Path, run: dict[str, Any], resume: bool, restart: bool
-) -> Iterator["Journal"]:
-    """The file is removed afterwards, unless an error left finished chunks in it."""
+def _kept_on_error(path: Path, is_resumed: bool) -> Iterator[IO[bytes]]:
+    """Opens the file, and removes it afterwards, unless an error left finished chunks in it."""
+    file = path.open("r+b" if is_resumed else "w+b")
+    has_succeeded = False
+    try:
+        yield file
+        has_succeeded = True
+    finally:
+        with contextlib.suppress(OSError):  # a full disk has been reported by now
+            file.close()
+        if has_succeeded or not _holds_work(path):
+            remove(path)
+
+
+def _take_over(path: Path, request: Request, items: dict[str, Any]) -> bool:
+    """Write an interrupted run's journal anew, whole and in today's format, if there is one.
+
+    The journal of any other run is refused, and stays as it is.
+    """
     with contextlib.ExitStack() as stack:
-        try:
-            stack.enter_context(locked(path.with_name(f".{path.name}.lock"), path))
-            if not (resume or restart) and _holds_work(path):
-                raise ValueError(
-                    f"{path} holds the finished games of an interrupted run: "
-                    "add --resume to go on from them, or --restart to drop them"
-                )
-            recorded = recorded_run(path) if resume else None
-            file: IO[bytes] = path.open("r+b" if recorded else "w+b")
-        except (BusyError, OSError):
-            if resume or path.parent != _cache_folder():
-                raise
-            # A run that names no output is worth more than the chance to resume it.
-            file, recorded, path = tempfile.TemporaryFile(), None, Path()  # noqa: SIM115
-        if resume and not recorded:
+        # Windows cannot replace a file that is open, so the old one is closed first.
+        new_files = stack.enter_context(contextlib.ExitStack())
+        header, lines = stack.enter_context(reading(path))
+        if header is None:
             notice("there is no interrupted run to resume; starting from the beginning")
-        journal, is_needed = Journal(file), True
+            return False
+        if header.command != request.command:
+            raise ValueError(f"cannot resume: {path} is of `kabale {header.command}`")
         try:
-            journal.begin(json.loads(json.dumps(run)), recorded)
-            yield journal
-            is_needed = False
-        finally:
-            with contextlib.suppress(OSError):  # a full disk has been reported by now
-                file.close()
-            if path.name and not (is_needed and _holds_work(path)):
-                remove(path)
+            recorded = request.checked(header.request)
+        except ValueError:
+            raise unreadable(path) from None
+        _check_equal(_settings_in(recorded), _settings_in(request))
+        _check_equal(header.items, items)
+
+        file = new_files.enter_context(replacing(path, "wb"))
+        file.write(_header_of(request, items).as_bytes())
+        sources = set(recorded.sources.items())
+        for line in lines:
+            sources.update(line.chunk.get("sources", {}).items())
+            file.write(line.as_bytes())
+        _check_unchanged(sources, request.sources)
+    return True
 
 
-class Journal:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._places: dict[Chunk, tuple[int, int]] = {}  # each one's offset and size
-
-    def begin(self, run: dict[str, Any], recorded: dict[str, Any] | None) -> None:
-        if recorded:
-            _check_same_run(run, recorded, self._read_chunks())
-        else:
-            self._append({"format": FORMAT, "run": run})
-
-    def _read_chunks(self) -> set[tuple[str, str]]:
-        """Returns their sources. Skips a damaged line, and drops a last one that was cut short."""
-        offset, sources = len(self._file.readline()), set[tuple[str, str]]()
-        for line in takewhile(lambda line: line.endswith(b"\n"), self._file):
-            with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
-                record = json.loads(line)
-                (workload, first), result = record["chunk"], record["result"]
-                size = record.get("size") or len(result.get("won") or result["results"])  # format 1
-                self._places[workload, first] = offset, size
-                sources.update(result.get("sources", {}).items())
-            offset += len(line)
-        self._file.truncate(offset)
-        return sources
-
-    def _append(self, record: dict[str, Any]) -> int:
-        with writing(self._file.name):
-            offset = self._file.seek(0, os.SEEK_END)
-            self._file.write(json.dumps(record).encode() + b"\n")
-            self._file.flush()
-        return offset
-
-    def add(self, chunk: Chunk, size: int, result: Result) -> None:
-        self._places[chunk] = self._append({"chunk": chunk, "size": size, "result": result}), size
-
-    @property
-    def finished(self) -> int:
-        return sum(size for _, size in self._places.values())
-
-    def gaps(self, workload: int, count: int) -> Iterator[range]:
-        """The items that a workload has not finished. A range may be empty."""
-        start = 0
-        for chunk in self._chunks_of(workload):
-            yield range(start, chunk[1])
-            start = chunk[1] + self._places[chunk][1]
-        yield range(start, count)
-
-    def results(self, workload: int) -> Iterator[Result]:
-        """A workload's finished chunks, in the order of the items."""
-        for chunk in self._chunks_of(workload):
-            self._file.seek(self._places[chunk][0])
-            yield json.loads(self._file.readline())["result"]
-
-    def entries(self, workload: int, name: str) -> Iterator[Any]:
-        """The list `name` of each of a workload's finished chunks, end to end."""
-        return (entry for result in self.results(workload) for entry in result.get(name, ()))
-
-    def _chunks_of(self, workload: int) -> list[Chunk]:
-        return sorted(chunk for chunk in self._places if chunk[0] == workload)
+def _settings_in(request: Request) -> dict[str, Any]:
+    return request.model_dump(mode="json", exclude={"sources"})
 
 
-def _check_same_run(
-    run: dict[str, Any], recorded: dict[str, Any], sources: set[tuple[str, str]]
-) -> None:
-    for name, value in run.items():
-        if name != "sources" and (before := recorded.get(name)) != value:
-            raise ValueError(f"cannot resume: that run has {name} = {before}, not {value}")
-    now = run.get("sources", {})
-    changed = {
-        name
-        for name, digest in sources | recorded.get("sources", {}).items()
-        if (now.get(name) or digest_of_file(name) or digest) != digest
-    }
+def _check_equal(then: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+    for name in {**now, **then}:
+        if then.get(name) != now.get(name):
+            raise ValueError(
+                f"cannot resume: that run has {name} = {then.get(name)}, not {now.get(name)}; "
+                f"repeat its command, or {START_OVER}"
+            )
+
+
+def _check_unchanged(then: set[tuple[str, str]], now: Mapping[str, str]) -> None:
+    """Both hold digests by name or by path. A file that is not here, as on a cluster, passes."""
+    changed = set()
+    for name, digest in then:
+        digest_now = now.get(name) or digest_of_file(name)
+        if digest_now and digest_now != digest:
+            changed.add(name)
     if changed:
-        raise ValueError(
-            f"cannot resume: {', '.join(sorted(changed))} changed since that run; {_START_OVER}"
-        )
-    if now and "sources" not in recorded:
-        notice("this journal is too old to tell whether an agent's files have changed since")
+        names = ", ".join(sorted(changed))
+        raise ValueError(f"cannot resume: {names} changed since that run; {START_OVER}")

@@ -8,49 +8,53 @@ from typing import Any, NamedTuple
 
 from kabale_env.support.failures import StopRunError
 from kabale_training.workers.process import CrashError, KilledError
-from kabale_training.workers.workload import Result, Runner, Workload
+from kabale_training.workers.workload import Chunk, Runner, Workload
 
 RETRIES = 4  # a chunk whose worker is killed this often will never finish
 
 
 class Job(NamedTuple):
-    number: int  # of the workload
-    workload: Workload
-    first: int
+    """The work that gives one chunk."""
+
+    workload: Workload[Any]
+    first: int  # the number of its first item
     items: Any
 
 
-Finished = Iterator[tuple[Job, Result]]
+Finished = Iterator[tuple[Job, Chunk]]
 
 
-def run_job(runner: Runner, job: Job) -> Result:
+def run_job(runner: Runner, job: Job) -> Chunk:
     for _ in range(RETRIES + 1):
         try:
-            return job.workload.run(runner, job.first, job.items)
+            chunk: Chunk = job.workload.run(runner, job.first, job.items)
         except (KilledError, CrashError):
             continue
+        return chunk
     raise StopRunError(f"workers died {RETRIES + 1} times on the chunk from number {job.first}")
 
 
 def as_finished(
-    waiting: Iterator[Job], start: Callable[[Job], Future[Result]], room: Callable[[], int]
+    waiting: Iterator[Job], start: Callable[[Job], Future[Chunk]], most_at_once: Callable[[], int]
 ) -> Finished:
     """After an error no more jobs are started. It is raised once those that run have finished."""
-    running: dict[Future[Result], Job] = {}
-    first_error = None
+    running: dict[Future[Chunk], Job] = {}
+    errors: list[BaseException] = []
     while True:
-        free = 0 if first_error else max(room() - len(running), 0)
-        running |= {start(job): job for job in islice(waiting, free)}
+        if not errors:
+            for job in islice(waiting, max(most_at_once() - len(running), 0)):
+                running[start(job)] = job
         if not running:
             break
         # On Windows, Ctrl-C cannot end a wait that has no time limit.
         for future in wait(running, 0.5, FIRST_COMPLETED).done:
-            job, error = running.pop(future), future.exception()
-            first_error = first_error or error
-            if not error:
+            job = running.pop(future)
+            if error := future.exception():
+                errors.append(error)
+            else:
                 yield job, future.result()
-    if first_error:
-        raise first_error
+    if errors:
+        raise errors[0]
 
 
 def on_runners(waiting: Iterator[Job], runners: Sequence[Runner]) -> Finished:
@@ -59,17 +63,17 @@ def on_runners(waiting: Iterator[Job], runners: Sequence[Runner]) -> Finished:
         return ((job, run_job(runners[0], job)) for job in waiting)
     idle = list(runners)
 
-    def attend(job: Job, runner: Runner, future: Future[Result]) -> None:
+    def attend(job: Job, runner: Runner, future: Future[Chunk]) -> None:
         try:
-            result = run_job(runner, job)
+            chunk = run_job(runner, job)
             idle.append(runner)
-            future.set_result(result)
+            future.set_result(chunk)
         except BaseException as error:
             future.set_exception(error)
 
-    def start(job: Job) -> Future[Result]:
-        future = Future[Result]()
+    def start(job: Job) -> Future[Chunk]:
+        future = Future[Chunk]()
         threading.Thread(target=attend, args=(job, idle.pop(), future), daemon=True).start()
         return future
 
-    return as_finished(waiting, start, runners.__len__)
+    return as_finished(waiting, start, lambda: len(runners))

@@ -39,7 +39,8 @@ class CrashError(Exception):
 
     def __init__(self, failure: Failure, actions: list[int]) -> None:
         super().__init__(failure.error)
-        self.failure, self.actions = failure, actions
+        self.failure = failure
+        self.actions = actions
 
 
 class Worker(Runner):
@@ -48,7 +49,8 @@ class Worker(Runner):
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._owner: str | None = None
-        self._is_closed, self._lock = False, threading.Lock()
+        self._is_closed = False
+        self._lock = threading.Lock()
         self._starter = ThreadPoolExecutor(1)  # the process lives as long as this thread
 
     def dedicate(self, owner: str) -> None:
@@ -89,11 +91,9 @@ class Worker(Runner):
             return self._process
 
     def _cause_of_death(self, process: "subprocess.Popen[bytes]") -> Exception:
-        status, crash_folder = process.wait(), Path(self._crash_folder.name)
-        actions, stack = (
-            path.read_bytes() if path.exists() else b""
-            for path in (crash_folder / ACTIONS, crash_folder / STACK)
-        )
+        status = process.wait()
+        actions = self._crash_file(ACTIONS)
+        stack = self._crash_file(STACK)
         self._stop()
         if status < 0 and -status in (signal.SIGKILL, signal.SIGTERM):
             return KilledError()
@@ -106,9 +106,14 @@ class Worker(Runner):
         failure = Failure(error, _users_frames(stack.decode(errors="replace")))
         return CrashError(failure, np.frombuffer(actions, "<u2").tolist())
 
+    def _crash_file(self, name: str) -> bytes:
+        path = Path(self._crash_folder.name, name)
+        return path.read_bytes() if path.exists() else b""
+
     def _stop(self) -> None:
         with self._lock:
-            process, self._process = self._process, None
+            process = self._process
+            self._process = None
         if process is None:
             return
         if hasattr(os, "killpg"):  # whatever the agent started goes too
@@ -143,8 +148,10 @@ def _users_frames(dump: str) -> str:
     """From faulthandler's list, which has the main thread last and each innermost frame first."""
     main_thread = dump.partition("'s C stack trace")[0].rpartition(" first):")[2]
     frames = [line for line in reversed(main_thread.splitlines()) if 'File "' in line]
-    own = [line for line in frames if not is_ours(line.split('"')[1])]
-    return "\n".join(["Traceback (most recent call last):", *own, ""]) if own else ""
+    users_frames = [line for line in frames if not is_ours(line.split('"')[1])]
+    if not users_frames:
+        return ""
+    return "\n".join(["Traceback (most recent call last):", *users_frames, ""])
 
 
 def _relay(errors: IO[bytes]) -> None:

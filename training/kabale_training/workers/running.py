@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import ConfigDict
+
 from kabale_env.jit.decorators import STOCK_NUMBA
 from kabale_env.jit.threads import available_cores
 from kabale_env.support.checks import whole_number
@@ -15,19 +17,31 @@ from kabale_training.workers import cluster
 from kabale_training.workers.compiling import compile_parts
 from kabale_training.workers.generators import generators_kept
 from kabale_training.workers.items import Deals, Items
-from kabale_training.workers.journal import Journal, journal_path, open_journal, recorded_run
+from kabale_training.workers.journal import (
+    Journal,
+    journal_path,
+    open_journal,
+    recorded_seed,
+    temporary_journal,
+)
 from kabale_training.workers.pool import Finished, Job, on_runners
 from kabale_training.workers.process import Worker
-from kabale_training.workers.workload import Runner, Workload
+from kabale_training.workers.workload import ChunkT, GameRequest, Request, Runner, Workload
 
 _HOW_TO_GO_ON = "add --resume to go on from the finished chunks"
 
 
-class Workers(contextlib.ExitStack):
-    """Leaving it ends the workers, and removes the journal if all went well."""
+class _Loose(Request):  # TRANSITION
+    model_config = ConfigDict(extra="allow")
+    command = "analyse"
 
-    journal: Journal
-    items: Items
+
+class Workers(contextlib.ExitStack):
+    """Runs workloads in this process, in worker processes or on a cluster, and keeps their chunks.
+
+    A run that can be resumed calls `begin` or `begin_on_deals` first. Leaving the block ends the
+    workers, and removes the journal if all went well.
+    """
 
     def __init__(
         self, jobs: int | None, ray: str | None = None, resume: bool = False, restart: bool = False
@@ -38,10 +52,18 @@ class Workers(contextlib.ExitStack):
         if ray and jobs is not None:
             notice("--jobs changes nothing with --ray: the cluster's cores decide")
         self._jobs = available_cores() if jobs is None else whole_number("jobs", jobs, 0)
-        self._ray, self._resume, self._restart = ray, resume, restart
+        self._ray = ray
+        self._resume = resume
+        self._restart = restart
         self._workers: list[Worker] = []
+        self._journal: Journal | None = None
+        self._is_resumable = False
         if self._jobs == 0:
             self.enter_context(generators_kept())
+
+    @property
+    def is_on_cluster(self) -> bool:
+        return bool(self._ray)
 
     def runners(self, count: int, isolated: bool) -> Sequence[Runner]:
         """With `jobs=0` everything stays in this process, where a debugger can reach it."""
@@ -51,68 +73,108 @@ class Workers(contextlib.ExitStack):
             self._workers.append(self.enter_context(contextlib.closing(Worker())))
         return self._workers[:count]
 
-    def on_deals(
-        self, description: dict[str, Any], output: Path | None, deals: Deals, **more: Any
-    ) -> None:
-        """Without an `output`, `description` names the journal. On resume `more` must match too."""
-        named = str(deals.given) if isinstance(deals.given, str | Path | None) else "a list"
-        path = journal_path(output, description | {"deals": [deals.games, named, str(deals.seed)]})
-        if self._resume and deals.seed == "random":
-            deals = deals._replace(seed=(recorded_run(path) or {}).get("seed", "random"))
-        self.on_items(description | more, path, deals.items(description["game"]))
+    def begin(self, request: Request, output: Path | None, items: Items) -> None:
+        """Open the run's journal: beside its `output` file, or without one in the user's cache."""
+        self._open(journal_path(output, request.naming_keys() | items.about), request, items)
 
-    def on_items(self, description: dict[str, Any], journal: Path, items: Items) -> None:
+    def begin_on_deals(self, request: GameRequest, output: Path | None, deals: Deals) -> Items:
+        """As `begin`, and returns the deals. A resumed run keeps the seed that `random` gave."""
+        path = journal_path(output, request.naming_keys() | deals.naming_keys())
+        if self._resume and deals.seed == "random":
+            seed = recorded_seed(path)
+            deals = deals._replace(seed="random" if seed is None else seed)
+        items = deals.items(request.game)
+        self._open(path, request, items)
+        return items
+
+    def _open(self, path: Path, request: Request, items: Items) -> None:
+        self._start(
+            open_journal(path, request, items.about, resume=self._resume, restart=self._restart)
+        )
+        self._is_resumable = True
+
+    def _start(self, journal: contextlib.AbstractContextManager[Journal]) -> Journal:
+        """The cluster is joined first, so that a wrong address costs no earlier journal."""
         if self._ray:
             self.enter_context(cluster.joined(self._ray))
-        opened = open_journal(journal, description | items.about, self._resume, self._restart)
-        self.items, self.journal = items, self.enter_context(opened)
+        self._journal = self.enter_context(journal)
+        return self._journal
 
-    def finish(self, workloads: Sequence[Workload]) -> None:
-        """Run every workload on all that the journal lacks."""
+    @property
+    def journal(self) -> Journal:
+        return self._journal or self._start(temporary_journal())
+
+    def on_items(self, description: dict[str, Any], path: Path, items: Items) -> None:  # TRANSITION
+        self.items = items
+        self._open(path, _Loose(**description), items)
+
+    def finish(self, workloads: Sequence[Any]) -> None:  # TRANSITION
+        self.run(workloads, self.items)
+
+    def run(self, workloads: Sequence[Workload[Any]], items: Items, title: str = "games") -> None:
+        """Run every workload on the items that it has not finished. `title` heads the progress."""
         try:
-            chunks = sum(
-                1 for n, workload in enumerate(workloads) for _ in self._chunks(n, workload)
-            )
-            if self._jobs > 1 and chunks > 1 and not (self._ray or STOCK_NUMBA):
-                self.compile({part for workload in workloads for part in workload.parts()}, chunks)
-            with new_progress() as progress:
-                total = len(workloads) * self.items.size
-                bar = progress.add_task("games", total=total, completed=self.journal.finished)
-                for job, result in self._results(workloads):
-                    self.journal.add((job.number, job.first), len(job.items), result)
-                    progress.advance(bar, len(job.items))
+            self._run(workloads, items, title)
         except KeyboardInterrupt:
-            notice(f"interrupted; {_HOW_TO_GO_ON}")
+            if self._is_resumable:
+                notice(f"interrupted; {_HOW_TO_GO_ON}")
             raise
         except StopRunError as error:
-            raise StopRunError(f"{error}; {_HOW_TO_GO_ON}") from None
+            if self._is_resumable:
+                raise StopRunError(f"{error}; {_HOW_TO_GO_ON}") from None
+            raise
+
+    def chunks(self, workload: Workload[ChunkT]) -> Iterator[ChunkT]:
+        """A workload's finished chunks, in the order of the items."""
+        return self.journal.chunks(workload)
 
     def compile(self, parts: Collection[Any], most_workers: int) -> None:
         count = max(min(self._jobs, len(parts), most_workers), 1)
         compile_parts(parts, self.runners(count, isolated=count > 1))
 
-    def _results(self, workloads: Sequence[Workload]) -> Finished:
-        for requests in sorted({workload.requests for workload in workloads}):
-            alike = {
-                number: workload
-                for number, workload in enumerate(workloads)
-                if workload.requests == requests
-            }
-            chunks = [
-                (n, chunk) for n, workload in alike.items() for chunk in self._chunks(n, workload)
-            ]
-            waiting = (
-                Job(n, workloads[n], some.start, self.items.take(some)) for n, some in chunks
-            )
-            if self._ray:
-                yield from cluster.on_ray(waiting, requests)
-                continue
-            count = max(min(requests or self._jobs, len(chunks)), 1)
-            needs_cores = count > 1 and not requests
-            isolated = needs_cores or any(workload.needs_isolation for workload in alike.values())
-            yield from on_runners(waiting, self.runners(count, isolated))
+    def _run(self, workloads: Sequence[Workload[Any]], items: Items, title: str) -> None:
+        left = [
+            _Unfinished(workload, items, list(self.journal.gaps(workload, items.size)))
+            for workload in workloads
+        ]
+        chunk_count = sum(work.chunk_count for work in left)
+        if self._jobs > 1 and chunk_count > 1 and not (self._ray or STOCK_NUMBA):
+            self.compile({part for workload in workloads for part in workload.parts()}, chunk_count)
+        total = len(workloads) * items.size
+        finished = total - sum(work.item_count for work in left)
+        with new_progress() as progress:
+            bar = progress.add_task(title, total=total, completed=finished)
+            # Those that wait for a server run apart from those that need a core each.
+            for requests in sorted({workload.requests for workload in workloads}):
+                alike = [work for work in left if work.workload.requests == requests]
+                for job, chunk in self._finish(alike, requests):
+                    self.journal.add(job.workload, job.first, len(job.items), chunk)
+                    progress.advance(bar, len(job.items))
 
-    def _chunks(self, number: int, workload: Workload) -> Iterator[range]:
-        size = workload.chunk_size(self.items.size)
-        for gap in self.journal.gaps(number, self.items.size):
-            yield from (gap[first : first + size] for first in range(0, len(gap), size))
+    def _finish(self, left: Sequence["_Unfinished"], requests: int) -> Finished:
+        waiting = (job for work in left for job in work.jobs())
+        if self._ray:
+            return cluster.on_ray(waiting, requests)
+        chunk_count = sum(work.chunk_count for work in left)
+        count = max(min(requests or self._jobs, chunk_count), 1)
+        needs_cores = count > 1 and not requests
+        isolated = needs_cores or any(work.workload.needs_isolation for work in left)
+        return on_runners(waiting, self.runners(count, isolated))
+
+
+class _Unfinished:
+    """What a workload has left to do. `gaps` are the numbers of those items."""
+
+    def __init__(self, workload: Workload[Any], items: Items, gaps: list[range]) -> None:
+        self.workload = workload
+        self._items = items
+        self._gaps = gaps
+        self._chunk_size = workload.chunk_size(items.size)
+        self.item_count = sum(map(len, gaps))
+        self.chunk_count = sum(len(gap[:: self._chunk_size]) for gap in gaps)
+
+    def jobs(self) -> Iterator[Job]:
+        for gap in self._gaps:
+            for first in gap[:: self._chunk_size]:
+                numbers = range(first, min(first + self._chunk_size, gap.stop))
+                yield Job(self.workload, first, self._items.take(numbers))

@@ -24,11 +24,13 @@ def serve(crash_folder: str) -> None:
     if sys.platform == "linux":  # ends with the thread that started it, even inside a C call
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     WATCHDOG.install(Path(crash_folder))
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    incoming = os.fdopen(os.dup(0), "rb")
+    outgoing = os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # an agent that reads its stdin gets no request
     os.dup2(2, 1)  # what an agent prints goes to the parent's stderr
     sys.stdout = sys.stderr
-    lock, home = threading.Lock(), Path.cwd()
+    lock = threading.Lock()
+    home = Path.cwd()
 
     def reply(kind: int, value: Any) -> None:
         message = pickle.dumps((kind, value))
@@ -41,7 +43,7 @@ def serve(crash_folder: str) -> None:
     threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
     while True:
         request = requests.get()
-        os.chdir(home)
+        os.chdir(home)  # an agent may have left it
         try:
             function, arguments = pickle.loads(request)
             for item in function(*arguments):

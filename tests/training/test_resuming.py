@@ -1,0 +1,139 @@
+"""A resumed run gives the results of an unbroken one, or is refused."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from helpers import count_lines, read_results
+from kabale_env import read_episodes
+from kabale_training import analyse, benchmark
+from kabale_training.workers.journal import Journal, journal_path, open_journal
+from kabale_training.workers.workload import Chunk, Request, Workload
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.fixture
+def interrupt(monkeypatch):
+    """`interrupt(n)` has the next run stop, as by Ctrl-C, once it has finished `n` chunks."""
+
+    def after(chunks):
+        add = Journal.add
+        left = [chunks]
+
+        def add_and_count(*arguments):
+            add(*arguments)
+            left[0] -= 1
+            if left[0] == 0:
+                raise KeyboardInterrupt
+
+        monkeypatch.setattr(Journal, "add", add_and_count)
+
+    return after
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cause"),
+    [
+        ("benchmark KlondikeDraw3", "benchmark klondike", "task = KlondikeDraw3, not None"),
+        ("benchmark klondike", "benchmark KlondikeDraw3", "task = None, not KlondikeDraw3"),
+        ("benchmark klondike --passes 2", "benchmark klondike", "options = "),
+        ("benchmark klondike --ceiling", "benchmark klondike", "ceiling_seconds = 1.0"),
+        ("benchmark klondike --seed 3", "benchmark klondike", "seed = 3, not 0"),
+        ("benchmark klondike", "benchmark klondike --report r.html", "keep = nothing"),
+    ],
+)
+def test_another_request_is_refused_and_changes_nothing(kabale, interrupt, first, second, cause):
+    flags = "--agent random --games 510 --jobs 0 --json r.json"
+    interrupt(1)
+    kabale(f"{first} {flags}", status=130)
+    journal = Path("r.json.partial").read_bytes()
+    assert cause in kabale(f"{second} {flags} --resume", status=2).err
+    assert (
+        "is of `kabale benchmark`" in kabale("solve klondike --json r.json --resume", status=2).err
+    )
+    assert Path("r.json.partial").read_bytes() == journal
+
+
+def test_an_old_journal_of_a_game_is_refused_for_a_task_and_stays_as_it_was(kabale):
+    shutil.copy(STORED / "journal-3.partial", "r.json.partial")
+    line = "benchmark KabaleDraw3 --agent greedy --games 600 --jobs 0 --json r.json --resume"
+    assert "task = None, not KabaleDraw3" in kabale(line, status=2).err
+    assert Path("r.json.partial").read_bytes() == (STORED / "journal-3.partial").read_bytes()
+
+
+def test_an_old_journal_is_migrated_once(kabale, interrupt):
+    shutil.copy(STORED / "journal-2.partial", "r.json.partial")
+    line = "benchmark kabale --agent greedy --games 600 --jobs 0"
+    interrupt(1)
+    kabale(f"{line} --json r.json --resume", status=130)
+    header, *chunks = map(json.loads, Path("r.json.partial").read_text().splitlines())
+    assert (header["format"], header["command"]) == (4, "benchmark")
+    assert [(chunk["first"], chunk["size"]) for chunk in chunks] == [(0, 500), (500, 100)]
+    kabale(f"{line} --json r.json --resume")
+    kabale(f"{line} --json fresh.json")
+    assert read_results("r.json", "stopped") == read_results("fresh.json", "stopped")
+
+
+def test_a_report_that_is_added_on_resuming_gives_each_game_its_own_verdict(folder, interrupt):
+    def first_legal(observation, mask):
+        return mask.argmax()
+
+    def run(name, **more):
+        files = {"episodes": f"{name}.jsonl", "json": f"{name}.json"}
+        benchmark("KabaleDraw3", first_legal, games=70, seconds=60, jobs=0, **files, **more)
+
+    interrupt(1)
+    with pytest.raises(KeyboardInterrupt):
+        run("resumed")
+    assert count_lines("resumed.json.partial") == 2
+    run("resumed", report="resumed.html", resume=True)
+    run("unbroken", report="unbroken.html")
+
+    [resumed] = read_results("resumed.json")
+    [totals] = analyse(read_episodes("resumed.jsonl"), seconds=60, jobs=0).as_dict()["agents"]
+    assert resumed["analysis"]["games"] == 70
+    assert resumed["analysis"]["verdicts"] == totals["verdicts"]
+    assert [resumed] == read_results("unbroken.json")
+
+
+def test_a_random_seed_is_kept_on_resuming(kabale, interrupt):
+    line = "benchmark kabale --agent random --games 510 --seed random --jobs 0 --json r.json"
+    interrupt(1)
+    kabale(line, status=130)
+    header = json.loads(Path("r.json.partial").read_text().splitlines()[0])
+    kabale(f"{line} --resume")
+    assert json.loads(Path("r.json").read_text())["seed"] == header["items"]["seed"]
+
+
+def test_a_journal_of_a_newer_release_is_refused(kabale):
+    header = {"format": 5, "command": "solve", "request": {}, "items": {}}
+    Path("r.json.partial").write_text(json.dumps(header) + "\n")
+    assert "from a newer kabale" in kabale("solve kabale --json r.json --resume", status=2).err
+
+
+class Word(Chunk):
+    text: str
+
+
+class Words(Workload[Word]):
+    chunk_type = Word
+
+
+class WordsRequest(Request):
+    command = "words"
+
+
+def test_equal_runs_with_no_output_go_on_side_by_side(folder):
+    path = journal_path(None, {})
+    with (
+        open_journal(path, WordsRequest(), {}, resume=False, restart=False) as first,
+        open_journal(path, WordsRequest(), {}, resume=False, restart=False) as second,
+    ):
+        first.add(Words(), 0, 1, Word(text="first"))
+        second.add(Words(), 0, 1, Word(text="second"))
+        chunks = [*first.chunks(Words()), *second.chunks(Words())]
+    assert [chunk.text for chunk in chunks] == ["first", "second"]
+    assert list(path.parent.iterdir()) == []
