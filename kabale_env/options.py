@@ -110,6 +110,16 @@ class Options:
             else (self.passes - states["passes_begun"]).clip(min=0)
         )
 
+    def first_not_in(self, game: Game, states: Array) -> str | None:
+        """The first of these options under which one of the states does not play, if any."""
+        blank = _blank_state(game.name, self)
+        for name in (*filter(game.has_option, _COPIED), "direct", "reward"):
+            if (states[name] != blank[name]).any():
+                return "stock" if name == "direct" else name
+        left = states["passes_left"]
+        passes = np.where(left == engine.UNLIMITED, 0, left + states["passes_begun"])
+        return "passes" if (passes != (self.passes or 0)).any() else None
+
     def new_states(self, game: Game, count: int = 1) -> Array:
         """Games with these options and no cards yet."""
         return _blank_state(game.name, self).repeat(count)

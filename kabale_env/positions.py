@@ -5,7 +5,6 @@ from typing import Any, Self, overload
 
 import numpy as np
 
-from kabale_env.deals.streams import NO_CHOICES
 from kabale_env.engine.cards import ALL_CARDS
 from kabale_env.engine.kernels import WAIT
 from kabale_env.engine.state import PLAYING, WON
@@ -20,7 +19,6 @@ from kabale_env.support.checks import whole_number
 
 # `illegal` and `dtype` shape the interface and not the game, so they may differ.
 _RULES = tuple(name for name in OPTION_NAMES if name not in ("illegal", "dtype"))
-_NO_STREAMS = np.empty(0, np.uint64), np.empty(0, np.int64)
 
 
 class Positions(ManyGames):
@@ -140,7 +138,7 @@ class Positions(ManyGames):
         if is_counting():
             is_stepped = (self._states["end"] == PLAYING) & (checked != WAIT)
             count_simulated(int(np.count_nonzero(is_stepped)))
-        outcome = self._advance(checked, False, (*_NO_STREAMS, NO_CHOICES, self._states))
+        outcome = self._advance_without_dealing(checked)
         observations = self.in_dtype(outcome.observations)
         truncated = np.zeros(len(self), bool)
         return observations, outcome.rewards, outcome.end != 0, truncated, outcome.info()

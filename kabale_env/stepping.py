@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kabale_env.deals.streams import NO_CHOICES
 from kabale_env.engine import kernels
 from kabale_env.engine.cards import CARDS
 from kabale_env.engine.chance import cannot_show
@@ -13,6 +14,8 @@ from kabale_env.games.game import Game
 from kabale_env.jit import Array, in_current_layout
 from kabale_env.jit.threads import share_out
 from kabale_env.options import Options
+
+_NO_STREAMS = np.empty(0, np.uint64), np.empty(0, np.int64)
 
 
 class Outcome(NamedTuple):
@@ -124,6 +127,10 @@ class ManyGames:
             outcome.illegal,
         )
         return outcome
+
+    def _advance_without_dealing(self, checked_actions: Array) -> Outcome:
+        unused_dealer = (*_NO_STREAMS, NO_CHOICES, self._states)
+        return self._advance(checked_actions, False, unused_dealer)
 
     def _chances(self, checked_actions: Array) -> Array:
         chances = np.zeros((len(self._states), CARDS))

@@ -40,7 +40,8 @@ def report_title(path: PathLike, number: int, line: str) -> None:
 def content_lines(path: PathLike, longest: int = LONGEST_LINE) -> Lines:
     first = True
     for number, line in numbered_lines(path, longest):
-        if line[:1].isalnum() or words_of(line):
+        # The first two tests only save time, above all on the long lines of episodes.
+        if line[:1].isalnum() or line.startswith("{") or words_of(line):
             if first and is_title(line):
                 report_title(path, number, line)
             else:
