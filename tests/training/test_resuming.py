@@ -9,29 +9,10 @@ import pytest
 from helpers import count_lines, read_results
 from kabale_env import read_episodes
 from kabale_training import analyse, benchmark
-from kabale_training.workers.journal import Journal, journal_path, open_journal
+from kabale_training.workers.journal import journal_path, open_journal
 from kabale_training.workers.workload import Chunk, Request, Workload
 
 STORED = Path(__file__).parents[1] / "stored"
-
-
-@pytest.fixture
-def interrupt(monkeypatch):
-    """`interrupt(n)` has the next run stop, as by Ctrl-C, once it has finished `n` chunks."""
-
-    def after(chunks):
-        add = Journal.add
-        left = [chunks]
-
-        def add_and_count(*arguments):
-            add(*arguments)
-            left[0] -= 1
-            if left[0] == 0:
-                raise KeyboardInterrupt
-
-        monkeypatch.setattr(Journal, "add", add_and_count)
-
-    return after
 
 
 @pytest.mark.parametrize(

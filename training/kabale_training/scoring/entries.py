@@ -29,6 +29,8 @@ class _Sums:
         self.seconds = 0.0
         self.unplayed = 0
         self.stopped: int | None = 0
+        self.simulated_steps = 0
+        self.counted_games = 0  # an old release's journal holds games without that count
         self.usage = Counter[str]()
         self.batch_error = ""
         outcomes = []
@@ -46,6 +48,9 @@ class _Sums:
             self.stopped = None
         else:
             self.stopped += chunk.stopped
+        if chunk.simulated_steps is not None:
+            self.simulated_steps += chunk.simulated_steps
+            self.counted_games += len(chunk.outcomes)
         self.usage.update(chunk.usage)
         self.batch_error = self.batch_error or chunk.batch_error
 
@@ -67,6 +72,7 @@ def entry_of(
         uses=list(agent.traits.uses),
         knows="all" if setting.options.get("open_cards") else "seen",
         seconds_per_game=sums.seconds / len(sums.outcomes),
+        simulated_steps=sums.simulated_steps / max(sums.counted_games, 1),
         stopped=sums.stopped,
         errors=sums.errors,
         failures=sums.failures,

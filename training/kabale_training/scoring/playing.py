@@ -1,10 +1,12 @@
 """One agent on one chunk of deals."""
 
+import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from kabale_agents.core.action_log import ActionLog
 from kabale_agents.core.agent import BatchAgent
 from kabale_agents.core.playing import Played, agent_seed, play_batch, play_game
 from kabale_agents.core.traits import Code
@@ -18,6 +20,7 @@ from kabale_env.jit import Array
 from kabale_env.jit.clock import Stopwatch
 from kabale_env.options import Options
 from kabale_env.position import Position
+from kabale_env.simulation import StepCounter
 from kabale_env.support.failures import Failure, failure_of
 from kabale_training.results.model import FailedGame
 from kabale_training.scoring.agents import CheckedAgent
@@ -61,8 +64,8 @@ class PlayWorkload(Workload[PlayChunk]):
         return traits.batch_size > 1 and (traits.explains_batches or not needs_notes)
 
     def parts(self) -> list[CodePart]:
-        engine = Code.BATCHES if self.plays_as_batch(0) else Code.ONE_GAME
-        return code_parts((engine, *self.agent.traits.code), [self.game])
+        engine = [Code.BATCHES] if self.plays_as_batch(0) else [Code.ONE_GAME, Code.SINGLE_GAMES]
+        return code_parts((*engine, *self.agent.traits.code), [self.game])
 
     def chunk_size(self, count: int) -> int:
         if self.plays_as_batch(count - 1):
@@ -102,7 +105,7 @@ class PlayWorkload(Workload[PlayChunk]):
             played, agent, crash = _reports(runner, self._play_games, first + done, deals[done:])
             games += played
             if crash and len(games) < len(deals):
-                lose_next_game(crash.actions, crash.failure)
+                lose_next_game(_actions_before(crash), crash.failure)
                 crashes += 1
         return games, agent
 
@@ -111,7 +114,7 @@ class PlayWorkload(Workload[PlayChunk]):
     def _play_games(self, first: int, deals: Array) -> _Reports:
         agent, source = self.agent.make(first)
         referee = _Referee(self)
-        with referee.stopwatch.running():
+        with referee.measuring():
             for number, deal in enumerate(deals, first):
                 yield referee.play_game(agent, number, deal)
         yield AgentReport(dict(agent.usage), own_files(source))
@@ -120,7 +123,7 @@ class PlayWorkload(Workload[PlayChunk]):
         agent, source = self.agent.make(first)
         referee = _Referee(self)
         try:
-            with referee.stopwatch.running():
+            with referee.measuring():
                 report = referee.play_batch(agent, first, deals)
         except BaseException as error:
             yield AgentReport({}, {}, batch_error=failure_of(error).error)
@@ -157,6 +160,13 @@ def _reports(
     return games, agent, None
 
 
+def _actions_before(crash: CrashError) -> list[int]:
+    """Those of the game in which it happened."""
+    if len(crash.memory) != ActionLog.SIZE:  # no game had begun
+        return []
+    return ActionLog(bytearray(crash.memory)).actions()
+
+
 class _Referee:
     """Plays, times and reports the games of one chunk. What they share is worked out once."""
 
@@ -164,7 +174,17 @@ class _Referee:
         self._workload = workload
         self._game = find_game(workload.game)
         self._options = Options.checked(self._game, workload.agent.options)
-        self.stopwatch = Stopwatch(WATCHDOG.pause)
+        self._log = ActionLog(WATCHDOG.lasting_memory(ActionLog.SIZE))
+        self._on_answer = WATCHDOG.beat if workload.timeout else None
+        self._stopwatch = Stopwatch(WATCHDOG.pause)
+        self._simulated = StepCounter()
+        self._simulated_before = 0  # the count when the present game or batch began
+
+    @contextlib.contextmanager
+    def measuring(self) -> Iterator[None]:
+        """Games are played within this block."""
+        with self._stopwatch.running(), self._simulated:
+            yield
 
     def play_game(self, agent: BatchAgent, number: int, deal: Array) -> GamesReport:
         seed = agent_seed(number)
@@ -172,7 +192,8 @@ class _Referee:
         position = self._position_on(deal)
         self._prepare(agent, seed)
         with WATCHDOG.watching(self._workload.timeout):
-            played = play_game(agent, position, seed, with_notes, WATCHDOG.beat)
+            played = play_game(agent, position, seed, with_notes, self._on_answer, self._log)
+        self._log.clear()  # or a crash before the next game would be given these actions
         return self._measured(agent, number, [deal], [played])
 
     def play_batch(self, agent: BatchAgent, first: int, deals: Array) -> GamesReport:
@@ -181,7 +202,7 @@ class _Referee:
         self._prepare(agent, seeds[0])
         with WATCHDOG.watching(self._workload.timeout):
             games = play_batch(
-                agent, self._game, self._options, deals, seeds, with_notes, WATCHDOG.beat
+                agent, self._game, self._options, deals, seeds, with_notes, self._on_answer
             )
         return self._measured(agent, first, deals, games)
 
@@ -190,7 +211,7 @@ class _Referee:
     ) -> GamesReport:
         """One that ended the agent's process, after these actions."""
         position = self._position_on(deal)
-        total = sum(position.step(action)[1] for action in actions)
+        _, total = position.replay_actions(actions, 0.0, must_be_legal=True)
         played = Played(ERROR, position.foundation, position.face_down, total, actions, [], failure)
         return self._report(number, [deal], [played])
 
@@ -206,13 +227,16 @@ class _Referee:
         if not agent.traits.trusted:
             seed_generators(seed)
         agent.stopped = 0
-        self.stopwatch.lap()
+        self._simulated_before = self._simulated.steps
+        self._stopwatch.lap()
 
     def _measured(
         self, agent: BatchAgent, first: int, deals: Sequence[Array] | Array, games: list[Played]
     ) -> GamesReport:
-        seconds = self.stopwatch.lap()
-        return self._report(first, deals, games)._replace(seconds=seconds, stopped=agent.stopped)
+        seconds = self._stopwatch.lap()
+        simulated = self._simulated.steps - self._simulated_before
+        report = self._report(first, deals, games)
+        return report._replace(seconds=seconds, stopped=agent.stopped, simulated_steps=simulated)
 
     def _report(
         self, first: int, deals: Sequence[Array] | Array, games: list[Played]

@@ -14,12 +14,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-
 from kabale_env.jit.notice import COMPILE_NOTICE
 from kabale_env.support.failures import Failure, is_ours
 from kabale_training.workers.serving import COMPILING, DONE, RAISED
-from kabale_training.workers.watchdog import ACTIONS, STACK
+from kabale_training.workers.watchdog import MEMORY, STACK
 from kabale_training.workers.workload import Item, Runner
 
 # Not multiprocessing, which would run the user's script again in every worker.
@@ -35,12 +33,12 @@ class KilledError(Exception):
 
 
 class CrashError(Exception):
-    """The process hung, exited or crashed, after these actions of its last game."""
+    """The process hung, exited or crashed. `memory` is what it left in its `lasting_memory`."""
 
-    def __init__(self, failure: Failure, actions: list[int]) -> None:
+    def __init__(self, failure: Failure, memory: bytes) -> None:
         super().__init__(failure.error)
         self.failure = failure
-        self.actions = actions
+        self.memory = memory
 
 
 class Worker(Runner):
@@ -92,7 +90,7 @@ class Worker(Runner):
 
     def _cause_of_death(self, process: "subprocess.Popen[bytes]") -> Exception:
         status = process.wait()
-        actions = self._crash_file(ACTIONS)
+        memory = self._crash_file(MEMORY)
         stack = self._crash_file(STACK)
         self._stop()
         if status < 0 and -status in (signal.SIGKILL, signal.SIGTERM):
@@ -104,7 +102,7 @@ class Worker(Runner):
         else:
             error = f"the agent ended its process, with status {status}"
         failure = Failure(error, _users_frames(stack.decode(errors="replace")))
-        return CrashError(failure, np.frombuffer(actions, "<u2").tolist())
+        return CrashError(failure, memory)
 
     def _crash_file(self, name: str) -> bytes:
         path = Path(self._crash_folder.name, name)
