@@ -4,17 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kabale_agents.afterstates.lines import Line, Workspace, rank
+from kabale_agents.afterstates.lines import Line, Workspace, actions_of, rank
 from kabale_agents.afterstates.td import MOST_LINES
 from kabale_env.engine.cards import ALL_CARDS, CARDS, NO_CARD, holds, only
 from kabale_env.engine.state import State, play
 from kabale_env.jit import Array, compiled, kernel, records
 from kabale_env.jit.instructions import count_of
 
-_CLOSE = (0.15, 0.025, 0.012)  # by the depth of the values so far; the last holds from there on
+# The width within which lines count as close, for values that look 0, 1, and 2 or more cards ahead.
+_CLOSE = (0.15, 0.025, 0.012)
 _DECIDED = 0.002  # so near to 0 or 1, no choice matters
-# A round's shift is how far it moves the lines' values against each other. The next shifts less.
-_SHARE_OF_SHIFT, _LEAST_SHIFT = 0.5, 0.003
+# A round's shift is how far it moves the lines' values against each other. Deeper rounds shift them
+# less, so a line that trails by more than this share of the last shift will hardly catch up.
+_SHARE_OF_SHIFT = 0.5
+_LEAST_SHIFT = 0.003  # below this, a deeper round is not worth its cost
 _SHALLOWER_WEIGHT = 0.1  # the values of two depths err in different ways, so their mix errs less
 _REPLIES = 2  # lines that are followed after each card, if they are close
 _CLOSE_REPLY = 0.05
@@ -94,18 +97,27 @@ class Expectimax(NamedTuple):
         work[0] = 0
         lines: Array = self.lines_from(state, MOST_LINES)[0]
         unseen = unseen_cards(state)
-        values, cost_of_line, shift = lines["value"], int(work[0]), np.inf
+        values = lines["value"]
+        cost_of_line = int(work[0])
+        shift = np.inf
         for depth in range(1, unseen + 1):
-            best, spent = float(values[0]), int(work[0])
-            close = min(margin(best, _CLOSE[min(depth, len(_CLOSE)) - 1]), _SHARE_OF_SHIFT * shift)
-            affordable = (budget - spent) // max(cost_of_line * (unseen + 1 - depth), 1)
-            count = min(int((values >= best - close).sum()), affordable)
-            if count < 2 or shift < _LEAST_SHIFT or not _DECIDED < best < 1 - _DECIDED:
+            best = float(values[0])
+            if shift < _LEAST_SHIFT or not _DECIDED < best < 1 - _DECIDED:
                 break
+            width = _CLOSE[min(depth, len(_CLOSE)) - 1]
+            close = min(margin(best, width), _SHARE_OF_SHIFT * shift)
+            spent = int(work[0])
+            outcomes = unseen + 1 - depth  # of the card that this round adds
+            affordable = (budget - spent) // max(cost_of_line * outcomes, 1)
+            count = min(int((values >= best - close).sum()), affordable)
+            if count < 2:
+                break
+
             deeper = np.array([self.value_of(state, line, depth) for line in lines[:count]])
             shift = np.ptp(deeper - values[:count])
+            cost_of_line = (int(work[0]) - spent) // count
             values[:count] = deeper + _SHALLOWER_WEIGHT * (values[:count] - deeper)
-            values[count:], cost_of_line = -np.inf, (int(work[0]) - spent) // count
+            values[count:] = -np.inf
             lines[:] = lines[np.argsort(-values, kind="stable")]
         return lines
 
@@ -113,20 +125,25 @@ class Expectimax(NamedTuple):
         """`depth` counts the cards that are turned up before the network is asked."""
         if line["is_final"] or depth == 0:
             return float(line["value"])
-        return self.value_after(state, line["actions"][: line["length"]], depth - 1)
+        return self.value_after(state, actions_of(line), depth - 1)
 
     def value_after(self, state: Array, actions: Array, depth: int) -> float:
-        """With `depth` more cards to come after the one that the actions show."""
+        """The value with `depth` more cards to come after the one that the actions show."""
         outcomes = np.empty(CARDS, state.dtype)
         count = play_on_each_card(state, actions, outcomes)
-        return self.mean_value(outcomes[:count], depth + (count == 1 < unseen_cards(state)))
+        shows_no_card = count == 1 and unseen_cards(state) > 1
+        if shows_no_card:
+            depth += 1
+        return self.mean_value(outcomes[:count], depth)
 
     def mean_value(self, states: Array, depth: int) -> float:
-        lines = self.lines_from(states, _REPLIES if depth else 1)
-        values = lines["value"][:, 0].copy()
-        for index, best in enumerate(values.tolist() if depth else ()):
-            close = lines[index, lines["value"][index] >= best - margin(best, _CLOSE_REPLY)]
-            values[index] = max(
-                self.value_of(states[index : index + 1], line, depth) for line in close
-            )
-        return float(values.mean())
+        """The mean over `states` of the best line's value, `depth` cards ahead."""
+        if depth == 0:
+            return float(self.lines_from(states, 1)["value"][:, 0].mean())
+        values = []
+        for index, lines in enumerate(self.lines_from(states, _REPLIES)):
+            best = float(lines["value"][0])
+            close = lines[lines["value"] >= best - margin(best, _CLOSE_REPLY)]
+            state = states[index : index + 1]
+            values.append(max(self.value_of(state, line, depth) for line in close))
+        return float(np.mean(values))

@@ -48,7 +48,7 @@ MOST_AFTERSTATES = 48
 _MOST_POSITIONS = 4096  # to list afterstates from, where the game's usual number gives none
 _SOLVER_MOVES = 12_000
 _LONGEST_LINE = 240
-_UNWANTED = records(Description, 0)
+_NO_DESCRIPTIONS = records(Description, 0)
 
 
 class Choice:
@@ -95,6 +95,11 @@ class Workspace(NamedTuple):
     work: Array  # the positions examined so far
 
 
+def actions_of(line: np.void) -> Array:
+    actions: Array = line["actions"][: line["length"]]
+    return actions
+
+
 def new_workspace(game: Game, network: Network, lookahead: int, measure: int) -> Workspace:
     toolkit = toolkit_of(game)
     tools = value_tools_of(game)
@@ -124,9 +129,13 @@ def new_workspace(game: Game, network: Network, lookahead: int, measure: int) ->
 
 @compiled
 def _evaluate(space: Workspace, table: Table, node: int, number: int) -> None:
-    puzzle, prospects, choice = space.puzzles[0], space.prospects[0], space.choices[number]
+    """Describe `nodes[node]`, and make it choice `number` with the network's values."""
+    puzzle = space.puzzles[0]
+    prospects = space.prospects[0]
+    choice = space.choices[number]
+    found = space.descriptions[number]
     space.look_nodes[0] = space.nodes[node]
-    after, found = space.look_nodes[0], space.descriptions[number]
+    after = space.look_nodes[0]
     prospects.blank_depth = 0
     if after.face_down < space.nodes[0].face_down:
         prospects.blank_depth = puzzle.hidden_under[after.move % ONTO_COLUMN]
@@ -138,7 +147,9 @@ def _evaluate(space: Workspace, table: Table, node: int, number: int) -> None:
     secured = count_of(after.foundation) / CARDS
     choice.values[WIN] = 1 / (1 + math.exp(-choice.values[WIN]))
     choice.values[SHARE] = secured + (1 - secured) / (1 + math.exp(-choice.values[SHARE]))
-    choice.node, choice.home, choice.is_final = node, 0, False
+    choice.node = node
+    choice.home = 0
+    choice.is_final = False
     space.work[0] += len(space.look_nodes) // 2 + prospects.positions
 
 
@@ -172,11 +183,15 @@ def _list_afterstates(
 
     One is dropped if an earlier one can still reach it by known moves.
     """
-    puzzle, nodes, root = space.puzzles[0], space.nodes, space.nodes[0]
+    puzzle = space.puzzles[0]
+    nodes = space.nodes
+    root = nodes[0]
     forget_all(table)
     remember(table, key_of(puzzle, root), root.passes_left)
-    count, current, size = 0, 0, 1
-    while current < size < limit and count < MOST_AFTERSTATES:
+    count = 0
+    current = 0
+    size = 1
+    while current < size and size < limit and count < MOST_AFTERSTATES:
         node: Node = nodes[current]
         if current and _ends_line(puzzle, root, node):
             current += 1
@@ -191,16 +206,17 @@ def _list_afterstates(
             nodes[size] = node
             child: Node = nodes[size]
             if move == NO_MOVE:
-                move, turns = TURN_HAND, False
+                move = TURN_HAND
+                turns = False
                 turn_packet(puzzle, child)
             else:
                 make_move(puzzle, child, move)
-            child.parent, child.move = current, move
+            child.parent = current
+            child.move = move
             if not remember(table, key_of(puzzle, child), child.passes_left):
                 continue
-            if _ends_line(puzzle, root, child) and not _could_come_first(
-                puzzle, nodes, size, space.look_nodes
-            ):
+            is_afterstate = _ends_line(puzzle, root, child)
+            if is_afterstate and not _could_come_first(puzzle, nodes, size, space.look_nodes):
                 _evaluate(space, table, size, count)
                 count += 1
             size += 1
@@ -211,13 +227,17 @@ def _list_afterstates(
 
 @compiled
 def _end_at(choice: Choice, node: int, home: CardSet) -> None:
-    choice.node, choice.home, choice.is_final = node, home, True
-    choice.values[WIN], choice.values[SHARE] = home == ALL_CARDS, count_of(home) / CARDS
+    choice.node = node
+    choice.home = home
+    choice.is_final = True
+    choice.values[WIN] = 1.0 if home == ALL_CARDS else 0.0
+    choice.values[SHARE] = count_of(home) / CARDS
 
 
 @compiled
 def _solve(space: Workspace, state: State) -> int:
-    puzzle, progress = space.puzzles[0], space.progress[0]
+    puzzle = space.puzzles[0]
+    progress = space.progress[0]
     set_up(puzzle, space.nodes[0], state, ALL_CARDS)
     normalise(puzzle, space.nodes[0])
     forget_all(space.seen)
@@ -229,59 +249,85 @@ def _solve(space: Workspace, state: State) -> int:
 
 
 @compiled
+def _richest_node(nodes: Array, size: int) -> int:
+    """The one with the most cards on the foundations, of those that turn no card up."""
+    richest = 0
+    for index in range(size):
+        is_richer = count_of(nodes[index].foundation) > count_of(nodes[richest].foundation)
+        if is_richer and nodes[index].face_down == nodes[0].face_down:
+            richest = index
+    return richest
+
+
+@compiled
 def _list_choices(space: Workspace, state: State) -> int:
     """Fill `space.choices` from the cards that `state` has seen, and return their number."""
-    status = _solve(space, state) if count_of(state.seen) >= CARDS - 1 else UNDECIDED
+    status = UNDECIDED
+    if count_of(state.seen) >= CARDS - 1:  # a single unseen card has only one place to lie
+        status = _solve(space, state)
     if status == SOLVED:
         _end_at(space.choices[0], space.progress[0].size - 1, ALL_CARDS)
         return 1
 
-    puzzle, nodes, root = space.puzzles[0], space.nodes, space.nodes[0]
-    set_up(puzzle, root, state, state.seen & (state.foundation | state.face_up | state.stock_cards))
+    puzzle = space.puzzles[0]
+    root = space.nodes[0]
+    known = state.seen & (state.foundation | state.face_up | state.stock_cards)
+    set_up(puzzle, root, state, known)
     normalise(puzzle, root)
-    space.prospects[0].passes_left, may_turn = state.passes_left, not hand_is_seen(state)
+    space.prospects[0].passes_left = state.passes_left
+    may_turn = not hand_is_seen(state)
     if may_turn:  # the way to the next pass leads through unseen cards
         root.passes_left = 0
+
     count, size = _list_afterstates(space, space.near, space.usual_positions, may_turn)
-    if (
-        count == 0
-        and size == space.usual_positions
-        and (status != EXHAUSTED or space.measure == SHARE)
-    ):
+    can_gain = status != EXHAUSTED or space.measure == SHARE
+    if count == 0 and size == space.usual_positions and can_gain:
         count, size = _list_afterstates(space, space.seen, _MOST_POSITIONS, may_turn)
-    for number in range(count if status == EXHAUSTED else 0):
-        space.choices[number].values[WIN] = 0
+    if status == EXHAUSTED:
+        for number in range(count):
+            space.choices[number].values[WIN] = 0
     if count and space.measure == WIN:
         return count
 
-    richest = 0
-    for index in range(size):
-        is_richer = count_of(nodes[index].foundation) > count_of(nodes[richest].foundation)
-        if is_richer and nodes[index].face_down == root.face_down:
-            richest = index
-    _end_at(space.choices[count], richest, nodes[richest].foundation)
+    richest = _richest_node(space.nodes, size)
+    _end_at(space.choices[count], richest, space.nodes[richest].foundation)
     return count + 1
 
 
 @compiled
-def _best_lines(space: Workspace, state: State, lines: Array) -> None:
+def _take_best_choice(space: Workspace, count: int) -> int:
+    best = 0
+    best_value = -np.inf
+    for number in range(count):
+        value = space.choices[number].values[space.measure]
+        if value > best_value and not space.choices[number].is_taken:
+            best = number
+            best_value = value
+    space.choices[best].is_taken = True
+    return best
+
+
+@compiled
+def _fill_lines(space: Workspace, state: State, lines: Array) -> None:
     """Fill `lines` with the ways to the best choices, best first. Spare ones get the value -inf."""
     count = _list_choices(space, state)
     for number in range(count):
         space.choices[number].is_taken = False
     for line in lines[count:]:
-        line.value, line.is_final, line.length = -np.inf, True, 0
-    for line in lines[:count]:
         line.value = -np.inf
-        for number in range(count):
-            value = space.choices[number].values[space.measure]
-            if value > line.value and not space.choices[number].is_taken:
-                line.choice, line.value = number, value
-        choice, end = space.choices[line.choice], space.states[0]
-        space.states[0] = state
-        end.prune, choice.is_taken, line.is_final = False, True, choice.is_final
-        line.values[WIN], line.values[SHARE] = choice.values
+        line.is_final = True
+        line.length = 0
+    for line in lines[:count]:
+        line.choice = _take_best_choice(space, count)
+        choice = space.choices[line.choice]
+        line.value = choice.values[space.measure]
+        line.values[WIN] = choice.values[WIN]
+        line.values[SHARE] = choice.values[SHARE]
+        line.is_final = choice.is_final
         line.secured = count_of(space.nodes[choice.node].foundation) / CARDS
+        space.states[0] = state
+        end = space.states[0]
+        end.prune = False
         line.length = play_line(end, space.nodes, choice.node, choice.home, line.actions)
 
 
@@ -296,7 +342,7 @@ def _rank_all(
             state = states[game]
             for place in range(state.waste_size):  # a typed position may have forgotten these
                 state.seen |= only(state.stock[place])
-            _best_lines(space, state, lines[game])
+            _fill_lines(space, state, lines[game])
             if len(described):
                 described[game] = space.descriptions[lines[game, 0].choice]
         first, last = next_slice(work, last - first)
@@ -307,7 +353,7 @@ def rank(
     games: Array,
     states: Array,
     lines: Array,
-    described: Array = _UNWANTED,
+    described: Array = _NO_DESCRIPTIONS,
 ) -> None:
     """`_rank_all`, with a thread for each workspace."""
     share_out(_rank_all, len(spaces), len(games), games, states, lines, described, own=spaces)

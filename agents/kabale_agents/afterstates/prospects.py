@@ -17,7 +17,8 @@ from kabale_env.engine.state import ByCard
 from kabale_env.jit import Array, Int, compiled, inlined
 from kabale_env.jit.instructions import count_of, lowest_of
 
-_LONGEST_GREEDY_LINE, _MOST_IDLE_MOVES = 24, 3
+_LONGEST_GREEDY_LINE = 24
+_MOST_IDLE_MOVES = 3  # in a row, that move neither a head nor a stock card
 
 
 class Prospects:
@@ -81,16 +82,22 @@ def look(prospects: Prospects, puzzle: Puzzle, nodes: Array, seen: Table, domina
     `dominated`: it is never worse to see the card first, and to go there afterwards.
     """
     start: Node = nodes[0]
-    prospects.reach = prospects.fitting = prospects.freed = prospects.most_played = 0
+    prospects.reach = 0
+    prospects.fitting = 0
+    prospects.freed = 0
+    prospects.most_played = 0
     _note(prospects, puzzle, start)
-    prospects.reach_now, prospects.fitting_now = prospects.reach, prospects.fitting
+    prospects.reach_now = prospects.reach
+    prospects.fitting_now = prospects.fitting
     prospects.free_now = prospects.freed
     nodes[1] = start
     _follow_greedy_line(prospects, puzzle, start, nodes[1])
 
     forget_all(seen)
     remember(seen, key_of(puzzle, start), start.passes_left)
-    current, size, gone = 0, 1, 0
+    current = 0
+    size = 1
+    played_places = 0
     while current < min(size, len(nodes) // 2):
         node: Node = nodes[current]
         if current:
@@ -101,13 +108,14 @@ def look(prospects: Prospects, puzzle: Puzzle, nodes: Array, seen: Table, domina
                 nodes[size] = node
                 child: Node = nodes[size]
                 make_move(puzzle, child, onto + lowest_of(cards))
-                cards, key = without_lowest(cards), key_of(puzzle, child)
+                cards = without_lowest(cards)
+                key = key_of(puzzle, child)
                 if remember(seen, key, child.passes_left):
                     remember(dominated, key, child.passes_left)
-                    gone |= start.stock & ~child.stock
-                    played = count_of(start.stock & ~child.stock)
-                    prospects.most_played = max(prospects.most_played, played)
+                    emptied = start.stock & ~child.stock
+                    played_places |= emptied
+                    prospects.most_played = max(prospects.most_played, count_of(emptied))
                     size += 1
         current += 1
-    prospects.played |= cards_at(puzzle, gone)
+    prospects.played |= cards_at(puzzle, played_places)
     prospects.positions = current

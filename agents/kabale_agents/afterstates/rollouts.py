@@ -7,7 +7,7 @@ does not reach that far, and the network's errors are larger than the gaps betwe
 import numpy as np
 
 from kabale_agents.afterstates.expectimax import rotate_unseen
-from kabale_agents.afterstates.lines import Workspace
+from kabale_agents.afterstates.lines import Workspace, actions_of
 from kabale_agents.puzzle.nodes import (
     NO_MOVE,
     Node,
@@ -24,24 +24,30 @@ from kabale_env.engine.state import play
 from kabale_env.jit import Array, compiled, kernel
 from kabale_env.jit.instructions import count_of
 
-_CLOSE, _MOST_LINES = 0.04, 6
+_CLOSE = 0.04  # how far below the best a line's value may be, as a share of the deck
+_MOST_LINES = 6
 _POSITIONS_PER_ROLLOUT = 64
 _MOST_IDLE_MOVES = 4  # enough for a few take-backs, and ends any going to and fro
 # Rounded from a least-squares fit to what `td` earns after each line, on training deals.
-_VALUE_WEIGHT, _ROLLOUT_WEIGHT = 0.1, 0.75
+_VALUE_WEIGHT = 0.1
+_ROLLOUT_WEIGHT = 0.75
 
 
 def ranked_by_rollouts(space: Workspace, state: Array, lines: Array, budget: int) -> Array:
-    """`lines`, which come best first by the network's value. The close ones keep their mean."""
+    """Rank anew the `lines` that are close to the best by the network's value, and drop the rest.
+
+    Rollouts play worse than `td`, so they only spread the values, whose mean stays the network's.
+    """
     values = lines["value"]
     count = min(int((values >= values[0] - _CLOSE).sum()), _MOST_LINES)
     samples = budget // (count * _POSITIONS_PER_ROLLOUT)
     if count < 2 or samples < CARDS:
         return lines
-    ways = (line["actions"][: line["length"]] for line in lines[:count])
+    ways = [actions_of(line) for line in lines[:count]]
     shares = np.array([mean_share(space, state.repeat(2), way, samples) for way in ways])
     merits = _VALUE_WEIGHT * values[:count] + _ROLLOUT_WEIGHT * shares
-    values[:count], values[count:] = values[:count].mean() + merits - merits.mean(), -np.inf
+    values[:count] = values[:count].mean() + merits - merits.mean()
+    values[count:] = -np.inf
     return lines[np.argsort(-values, kind="stable")]
 
 
@@ -50,21 +56,28 @@ def _play_greedily(puzzle: Puzzle, node: Node) -> None:
     idle = 0
     while idle < _MOST_IDLE_MOVES:
         list_moves(puzzle, node)
-        move, unplayed = best_untried(puzzle, node), node.face_down + count_of(node.stock)
+        move = best_untried(puzzle, node)
         if move == NO_MOVE:
             return
+        unplayed = node.face_down + count_of(node.stock)
         make_move(puzzle, node, move)
-        idle = idle + 1 if node.face_down + count_of(node.stock) == unplayed else 0
+        is_progress = node.face_down + count_of(node.stock) < unplayed
+        idle = 0 if is_progress else idle + 1
 
 
 @kernel
 def mean_share(space: Workspace, states: Array, actions: Array, samples: int) -> float:
-    """Of the deck on the foundations after `actions` and a rollout. All lines meet the same deals.
+    """The mean share of the deck that is on the foundations after `actions` and a rollout.
 
     The rollout makes the moves that the solver would try first, and turns when there is none.
+    All lines meet the same deals. `states` holds the position, and room for a copy.
     """
-    puzzle, node, sampled, state = space.puzzles[0], space.nodes[0], states[0], states[1]
-    unseen, cards = max(count_of(ALL_CARDS & ~sampled.seen), 1), 0
+    puzzle = space.puzzles[0]
+    node = space.nodes[0]
+    sampled = states[0]
+    state = states[1]
+    unseen = max(count_of(ALL_CARDS & ~sampled.seen), 1)
+    cards = 0
     for sample in range(samples):
         if sample % unseen == 0:  # until the next shuffle, each card comes to each place once
             shuffle(sampled.deal, seeded(SAMPLING, 0, sample))

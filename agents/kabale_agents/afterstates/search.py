@@ -6,7 +6,7 @@ from typing import Any
 from kabale_agents.afterstates.expectimax import Expectimax
 from kabale_agents.afterstates.lines import SHARE
 from kabale_agents.afterstates.rollouts import ranked_by_rollouts
-from kabale_agents.afterstates.td import MOST_LINES, TdAgent
+from kabale_agents.afterstates.td import MOST_LINES, TdAgent, check_value_weights
 from kabale_agents.core.traits import SEARCH
 from kabale_agents.weights import Weights
 from kabale_agents.weights.shipped import borrowed, shipped_weights
@@ -33,22 +33,24 @@ class SearchAgent(TdAgent):
         self.budget = whole_number("the search budget", budget, 1, 10**15)
         rules = Options.checked(find_game(game), options)
         weights = weights or shipped_weights("td", find_game(game), rules)
-        if weights.policy != "td":
-            raise ValueError("search needs the weights of a run of kabale train --policy td")
-        if bool(weights.trained_options().passes) != bool(rules.passes):
-            raise ValueError(
-                "search needs weights that learnt under a pass limit just if it has one"
-            )
+        check_value_weights("search", weights, rules)
         super().__init__(game, options, weights)
         self.traits = self.traits.plus(**weights.traits()).plus(uses=borrowed(weights, rules))
         self.expectimax = Expectimax(self.spaces[0])
 
     def _rank(self, games: Array) -> None:
         for game in games:
-            state, space = self._states[game : game + 1], self.spaces[0]
-            is_blind = state["passes_left"] == 0 and state["stock_cards"] & ~state["seen"]
-            if is_blind and space.measure == SHARE:
-                lines = self.expectimax.lines_from(state, MOST_LINES)[0]
-                self._lines[game] = ranked_by_rollouts(space, state, lines, self.budget)
-            else:
-                self._lines[game] = self.expectimax.ranked(state, self.budget)
+            self._lines[game] = self.ranked(self._states[game : game + 1], self.budget)
+
+    def ranked(self, state: Array, budget: int) -> Array:
+        """The lines from an array of one state, best first."""
+        if not self.trusts_rollouts(state):
+            return self.expectimax.ranked(state, budget)
+        lines = self.expectimax.lines_from(state, MOST_LINES)[0]
+        return ranked_by_rollouts(self.spaces[0], state, lines, budget)
+
+    def trusts_rollouts(self, state: Array) -> bool:
+        """It does when it plays for money, and the last pass has unseen cards to come."""
+        is_last_pass = state["passes_left"][0] == 0
+        has_unseen = (state["stock_cards"][0] & ~state["seen"][0]) != 0
+        return bool(self.spaces[0].measure == SHARE and is_last_pass and has_unseen)

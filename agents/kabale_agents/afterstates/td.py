@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kabale_agents.afterstates.lines import SHARE, WIN, Line, new_workspace, rank
+from kabale_agents.afterstates.lines import SHARE, WIN, Line, actions_of, new_workspace, rank
 from kabale_agents.core.agent import GIVE_UP, BatchAgent, Notes
 from kabale_agents.core.choosing import Decision
 from kabale_agents.core.dense import new_network
@@ -42,6 +42,19 @@ def in_measure(game: Game, options: Options, value: Any) -> Any:
     return value if stake is None else _PAY_PER_CARD * CARDS * value - stake
 
 
+def measure_of(game: Game, options: Options) -> int:
+    """Which of the network's outputs is played for."""
+    return SHARE if options.reward in game.stakes else WIN
+
+
+def check_value_weights(user: str, weights: Weights, rules: Options) -> None:
+    if weights.policy != "td":
+        raise ValueError(f"{user} needs the weights of a run of kabale train --policy td")
+    if bool(weights.trained_options().passes) != bool(rules.passes):
+        limit = "under a pass limit" if rules.passes else "with no pass limit"
+        raise ValueError(f"{user} needs weights that learnt {limit}, as this game is played")
+
+
 def behind_adapter(agent: BatchAgent) -> BatchAgent:
     """The puzzle leaves out useless moves by itself, so the adapter need not prune."""
     return DirectMoves(agent, agent.options.as_dict(), prune=False, rewinds=False)
@@ -55,7 +68,7 @@ class TdAgent(BatchAgent):
     ) -> None:
         super().__init__(game, options)
         self.shown = shown_options(self.options, self.options.prune)
-        measure = SHARE if self.options.reward in self.game.stakes else WIN
+        measure = measure_of(self.game, self.options)
         network = new_network(weights.layers("value"))
         self.spaces = [
             new_workspace(self.game, network, weights.lookahead, measure) for _ in range(threads)
@@ -68,13 +81,15 @@ class TdAgent(BatchAgent):
         self._lines = records(Line, len(seeds) * MOST_LINES).reshape(-1, MOST_LINES)
 
     def _choose(self, observations: Array, masks: Array, games: Array) -> Array:
-        memory = self._states, self._lines, self._following
-        follows, actions = np.empty(len(games), bool), np.empty(len(games), np.int64)
-        _recall_all(observations, games, *memory, follows)
-        self._rank(deciding := games[~follows])
-        for game in deciding if self.options.prune else ():
-            self._fit_to_pruning(self._states[game : game + 1], self._lines[game])
-        _take_steps(games, *memory, follows, actions)
+        follows = np.empty(len(games), bool)  # whether a game is still on its line
+        _recall_all(observations, games, self._states, self._lines, self._following, follows)
+        deciding = games[~follows]
+        self._rank(deciding)
+        if self.options.prune:
+            for game in deciding:
+                self._fit_to_pruning(self._states[game : game + 1], self._lines[game])
+        actions = np.empty(len(games), np.int64)
+        _take_steps(games, self._states, self._lines, self._following, follows, actions)
         self._last = games, follows, actions
         return actions
 
@@ -86,21 +101,25 @@ class TdAgent(BatchAgent):
         """Put the best line that the env's mask allows first, in an order that it allows."""
         for line in lines[lines["value"] > -np.inf]:
             position = Position.from_states(self.game.name, self.shown, state.copy())
-            played = play_reordered(position, line["actions"][: line["length"]].tolist())
+            played = play_reordered(position, actions_of(line).tolist())
             if position.end or len(played) == line["length"]:
                 break
-        line["length"], line["actions"][: len(played)] = len(played), played
+        line["length"] = len(played)
+        line["actions"][: len(played)] = played
         lines[0] = line
 
     def notes(self) -> Notes:
         if not self._batch_length:
             return []
         games, follows, actions = self._last
-        lines, rows = self._lines[games], np.arange(len(games))
+        lines = self._lines[games]
+        rows = np.arange(len(games))
         values = in_measure(self.game, self.options, lines["value"])
         scores = np.full((len(games), self.game.actions), -np.inf)
-        others = np.where((lines["length"] > 0) & ~follows[:, None], values, -np.inf)
-        np.maximum.at(scores, (rows[:, None], lines["actions"][..., 0]), others)
+        # A move scores as the best line that it begins. Along a line, only the next move is scored.
+        is_scored = (lines["length"] > 0) & ~follows[:, None]
+        first_moves = lines["actions"][..., 0]
+        np.maximum.at(scores, (rows[:, None], first_moves), np.where(is_scored, values, -np.inf))
         moving = rows[actions != GIVE_UP]
         scores[moving, actions[moving]] = values[moving, 0]
         kind = "money" if self.options.reward in self.game.stakes else "chance of winning"
@@ -117,7 +136,7 @@ def _key_of(state: State) -> int:
 def _recall_all(
     observations: Array, games: Array, states: Array, lines: Array, following: Array, follows: Array
 ) -> None:
-    """The adapter has checked the observations."""
+    """Rebuild each game's state from its observation, which the adapter has checked."""
     for index, game in enumerate(games):
         recall(states[game], observations[index], seeded(SAMPLING, 0, 0))
         is_expected = following[game].expected == _key_of(states[game])

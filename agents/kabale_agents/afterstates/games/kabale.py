@@ -13,6 +13,7 @@ from kabale_agents.afterstates.features import (
     STATUSES,
     Description,
     add,
+    grade,
     relation,
 )
 from kabale_agents.afterstates.games import ValueTools
@@ -43,6 +44,9 @@ _STEPS = 32  # in which a chance is told
 # Roughly, the chance that the stock can be played, by what `clear_stock` found: a way, with ever
 # more detours; none within its tries, with ever more cards left; or a proof that there is none.
 _PROMISE = np.array([0.85, 0.8, 0.7, 0.6, 0.35, 0.15, 0.05, 0.0])
+_DETOUR_LIMITS = (0, 5, 20)
+_CARDS_LEFT_LIMITS = (6, 12)
+_UNDECIDED = len(_DETOUR_LIMITS) + 1
 _LOST = len(_PROMISE) - 1
 _LOWER_ROWS = SUITS - 1
 _CLOSED = SUITS  # in place of the row, for a suit whose row is not open
@@ -74,24 +78,31 @@ def _describe_ranks(
     prospects: Prospects,
 ) -> None:
     """The four cards of each rank, by their rows. Those of closed rows are sorted by status."""
-    opened, base_rank = open_rows(puzzle, node), lowest_of(puzzle.openers)
+    opened = open_rows(puzzle, node)
+    base_rank = lowest_of(puzzle.openers)
     for rank in range(RANKS):
-        digits, closed = 0, ACES << rank  # four bits a card, the top row's first
+        digits = 0  # four bits for each card's status, the top row's first
+        closed = ACES << rank
         for row in range(opened):
             digits = (digits << 4) | prospects.status[card_of(rank, node.row_suit[row])]
             closed &= ~in_suit(ALL_RANKS, node.row_suit[row])
         while closed:
-            least, others = lowest_of(closed), without_lowest(closed)
+            least = lowest_of(closed)
+            others = without_lowest(closed)
             while others:
                 if prospects.status[lowest_of(others)] < prospects.status[least]:
                     least = lowest_of(others)
                 others = without_lowest(others)
-            digits, closed = (digits << 4) | prospects.status[least], closed & ~only(least)
-        second, third, fourth = (digits >> 8) & 15, (digits >> 4) & 15, digits & 15
+            digits = (digits << 4) | prospects.status[least]
+            closed &= ~only(least)
+        first = digits >> 12
+        second = (digits >> 8) & 15
+        third = (digits >> 4) & 15
+        fourth = digits & 15
         if rank == base_rank:
             add(found, features.openers[second, third, fourth])
         elif digits != HOME:
-            add(found, features.one_rank[opened - 1, digits >> 12, second, third, fourth])
+            add(found, features.one_rank[opened - 1, first, second, third, fourth])
 
 
 @compiled
@@ -109,28 +120,45 @@ def _describe_suit(
 
     Returns the face-down cards under the suit's heads, and how many heads wait for an unseen card.
     """
-    stock, unseen = cards_at(puzzle, node.stock), ALL_CARDS & ~puzzle.known
-    cards, hidden, at_risk = in_suit(ALL_RANKS, suit) & ~node.foundation, 0, 0
+    stock = cards_at(puzzle, node.stock)
+    unseen = ALL_CARDS & ~puzzle.known
+    cards = in_suit(ALL_RANKS, suit) & ~node.foundation
     opener = cards & puzzle.openers
+    hidden = 0
+    at_risk = 0
     while cards:
-        card, cards = lowest_of(cards), without_lowest(cards)
+        card = lowest_of(cards)
+        cards = without_lowest(cards)
         in_rank = (ACES << rank_of(card)) & above & ~node.foundation
         awaited = (in_rank | opener) & ~only(card)
-        unseen_count, heads = min(count_of(awaited & unseen), 2), count_of(awaited & node.heads)
-        counts = unseen_count, min(heads, 2), min(count_of(awaited & stock), 2)
-        fits = holds(prospects.fitting, card) + holds(prospects.greedy_fitting, card)
+        unseen_count = min(count_of(awaited & unseen), 2)
+        head_count = min(count_of(awaited & node.heads), 2)
+        stock_count = min(count_of(awaited & stock), 2)
+        counts = unseen_count, head_count, stock_count
         if holds(unseen, card):
+            fits = grade(card, prospects.fitting, prospects.greedy_fitting)
             add(found, features.unseen[(row, *counts, fits)])
         elif holds(node.heads, card):
-            moved = holds(prospects.fitting, card) + holds(prospects.greedy_moved, card)
+            moved = grade(card, prospects.fitting, prospects.greedy_moved)
             add(found, features.head[(row, puzzle.hidden_under[card], *counts, moved)])
-            hidden, at_risk = hidden + puzzle.hidden_under[card], at_risk + (unseen_count > 0)
+            hidden += puzzle.hidden_under[card]
+            if unseen_count:
+                at_risk += 1
         else:
             if not holds(prospects.fitting, card):
-                by_stock = ONE_IN_STOCK + (counts[2] > 1)
-                prospects.need[card] = AN_UNSEEN if unseen_count else A_HEAD if heads else by_stock
+                prospects.need[card] = _need_of(unseen_count, head_count, stock_count)
             _describe_stock_card(features, found, prospects, card, row, awaited)
     return hidden, at_risk
+
+
+@compiled
+def _need_of(unseen_count: int, head_count: int, stock_count: int) -> int:
+    """The worst of what a stock card waits for."""
+    if unseen_count:
+        return AN_UNSEEN
+    if head_count:
+        return A_HEAD
+    return MORE_IN_STOCK if stock_count > 1 else ONE_IN_STOCK
 
 
 @compiled
@@ -142,13 +170,25 @@ def _describe_stock_card(
     row: int,
     awaited: CardSet,
 ) -> None:
-    place, reach = prospects.place[card], prospects.status[card] - IN_REACH
+    place = prospects.place[card]
+    reach = prospects.status[card] - IN_REACH
     add(found, features.stock_card[place, reach, prospects.need[card]])
     while awaited:
-        other, awaited = lowest_of(awaited), without_lowest(awaited)
+        other = lowest_of(awaited)
+        awaited = without_lowest(awaited)
         its_place = prospects.place[other] % 3 if prospects.status[other] >= IN_REACH else 0
-        lies, early = relation(prospects, other, card), min(place // 6, 2)
+        lies = relation(prospects, other, card)
+        early = min(place // 6, 2)
         add(found, features.stock_order[reach, early, place % 3, lies, its_place, row])
+
+
+@compiled
+def _limits_passed(value: int, limits: tuple[int, ...]) -> int:
+    count = 0
+    for limit in limits:
+        if value > limit:
+            count += 1
+    return count
 
 
 @compiled
@@ -156,9 +196,11 @@ def _outcome_of_stock(puzzle: KabalePuzzle, node: KabaleNode, order: Array) -> i
     """An index of _PROMISE."""
     left, tries = clear_stock(puzzle, node, order)
     if left == 0:
-        wasted = tries - count_of(node.stock)
-        return (wasted > 0) + (wasted > 5) + (wasted > 20)
-    return 4 + (left > 6) + (left > 12) if tries == MOST_TRIES else _LOST
+        detours = tries - count_of(node.stock)
+        return _limits_passed(detours, _DETOUR_LIMITS)
+    if tries == MOST_TRIES:
+        return _UNDECIDED + _limits_passed(left, _CARDS_LEFT_LIMITS)
+    return _LOST
 
 
 @compiled
@@ -170,17 +212,24 @@ def _describe_orders(
     blank_depth: int,
 ) -> None:
     """The most promising order of the rows, and whether there is another."""
-    best = second = best_chance = 0.0
-    orders, opened, best_outcome = node.orders, open_rows(puzzle, node), _LOST
+    best = 0.0
+    second = 0.0
+    best_chance = 0.0
+    best_outcome = _LOST
+    orders = node.orders
     while orders:
-        order, orders = ROW_ORDERS[lowest_of(orders)], without_lowest(orders)
+        order = ROW_ORDERS[lowest_of(orders)]
+        orders = without_lowest(orders)
         chance = chance_of_order(puzzle, node, blank_depth, order)
         if chance > second:
             outcome = _outcome_of_stock(puzzle, node, order)
             promise = chance * _PROMISE[outcome]
             second = max(second, min(best, promise))
             if promise > best:
-                best, best_chance, best_outcome = promise, chance, outcome
+                best = promise
+                best_chance = chance
+                best_outcome = outcome
+    opened = open_rows(puzzle, node)
     add(found, features.best_order[opened - 1, round(_STEPS * best)])
     add(found, features.second_order[opened - 1, round(_STEPS * second)])
     add(found, features.order_and_stock[round(_STEPS // 4 * best_chance), best_outcome])
@@ -197,11 +246,13 @@ def describe_cards(
 ) -> None:
     _describe_ranks(features, found, puzzle, node, prospects)
     _describe_orders(features, found, puzzle, node, prospects.blank_depth)
-    opened, above = open_rows(puzzle, node), 0
+    opened = open_rows(puzzle, node)
+    above = 0
     for row in range(opened):
         suit = node.row_suit[row]
         _describe_suit(features, found, puzzle, node, prospects, suit, row, above)
-        unseen, home = ranks_in(~puzzle.known, suit), ranks_in(node.foundation, suit)
+        unseen = ranks_in(~puzzle.known, suit)
+        home = ranks_in(node.foundation, suit)
         add(found, features.open_row[row, count_of(unseen), count_of(home)])
         above |= in_suit(ALL_RANKS, suit)
     for suit in range(SUITS):
@@ -211,11 +262,10 @@ def describe_cards(
             features, found, puzzle, node, prospects, suit, _CLOSED, above
         )
         opener = prospects.status[card_of(lowest_of(puzzle.openers), suit)]
-        unseen, heads = ranks_in(~puzzle.known, suit), ranks_in(node.heads, suit)
-        add(
-            found, features.closed_row[opened - 1, opener, min(count_of(unseen), 7), min(hidden, 6)]
-        )
-        add(found, features.closed_row_heads[opened - 1, opener, count_of(heads), min(at_risk, 3)])
+        unseen_count = min(count_of(ranks_in(~puzzle.known, suit)), 7)
+        heads = count_of(ranks_in(node.heads, suit))
+        add(found, features.closed_row[opened - 1, opener, unseen_count, min(hidden, 6)])
+        add(found, features.closed_row_heads[opened - 1, opener, heads, min(at_risk, 3)])
 
 
 VALUE_TOOLS = ValueTools(

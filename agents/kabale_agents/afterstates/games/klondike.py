@@ -17,6 +17,7 @@ from kabale_agents.afterstates.features import (
     STATUSES,
     Description,
     add,
+    grade,
     pair,
     pass_stage,
     relation,
@@ -77,14 +78,16 @@ class KlondikeValueFeatures(shared.ValueFeatures):
 @compiled
 def _fits(prospects: Prospects, card: int) -> int:
     """2 at once, 1 later, 0 not within the lookahead."""
-    return holds(prospects.fitting, card) + holds(prospects.fitting_now, card)
+    return grade(card, prospects.fitting, prospects.fitting_now)
 
 
 @compiled
 def _describe_twins(
     features: KlondikeValueFeatures, found: Description, prospects: Prospects, stage: int
 ) -> None:
-    status, black_above, red_above = prospects.status, 0, 0
+    status = prospects.status
+    black_above = 0
+    red_above = 0
     for rank in range(KING, -1, -1):
         black = pair(status[card_of(rank, CLUBS)], status[card_of(rank, SPADES)])
         red = pair(status[card_of(rank, DIAMONDS)], status[card_of(rank, HEARTS)])
@@ -93,7 +96,8 @@ def _describe_twins(
                 add(found, features.twins[stage, rank, twins])
                 if rank < KING:
                     add(found, features.twins_and_parents[_RANK_BANDS[rank], twins, parents])
-        black_above, red_above = black, red
+        black_above = black
+        red_above = red
 
 
 @compiled
@@ -105,7 +109,9 @@ def _describe_stock_card(
     distance: int,
     unseen: CardSet,
 ) -> None:
-    rank, place, reach = rank_of(card), prospects.place[card], prospects.status[card] - IN_REACH
+    rank = rank_of(card)
+    place = prospects.place[card]
+    reach = prospects.status[card] - IN_REACH
     add(found, features.stock_card[rank, place, reach, _fits(prospects, card)])
     parents = _RELATION_PAIRS
     if rank < KING:
@@ -116,9 +122,39 @@ def _describe_stock_card(
     lower = relation(prospects, card - 1, card) if rank else HOME
     add(found, features.stock_order[reach, place % 3, parents, lower])
     if not holds(prospects.fitting, card):
-        hidden = count_of(parents_of(only(card)) & unseen)
-        by_parents = ONE_PARENT_UNSEEN + hidden - 1 if hidden else PARENTS_KNOWN
-        prospects.need[card] = NEARLY_DUE if distance <= 1 else by_parents
+        prospects.need[card] = _need_of(card, distance, unseen)
+
+
+@compiled
+def _need_of(card: int, distance: int, unseen: CardSet) -> int:
+    """What a stock card that fits nowhere waits for."""
+    if distance <= 1:
+        return NEARLY_DUE
+    unseen_parents = count_of(parents_of(only(card)) & unseen)
+    if unseen_parents == 0:
+        return PARENTS_KNOWN
+    return ONE_PARENT_UNSEEN if unseen_parents == 1 else PARENTS_UNSEEN
+
+
+@compiled
+def _describe_heads(
+    features: KlondikeValueFeatures,
+    found: Description,
+    puzzle: KlondikePuzzle,
+    node: KlondikeNode,
+    prospects: Prospects,
+) -> None:
+    tops = uncovered(node)
+    heads = node.heads
+    while heads:
+        card = lowest_of(heads)
+        heads = without_lowest(heads)
+        depth = puzzle.hidden_under[card]
+        is_top = int(holds(tops, card))
+        freed = grade(card, prospects.freed, prospects.free_now)
+        can_leave = freed if depth else _fits(prospects, card)
+        has_left = int(holds(prospects.greedy_moved, card))
+        add(found, features.head[rank_of(card), depth, is_top, can_leave, has_left])
 
 
 @implements(shared.describe_cards, KlondikeValueFeatures, inline=False)
@@ -130,19 +166,25 @@ def describe_cards(
     prospects: Prospects,
 ) -> None:
     _describe_twins(features, found, prospects, pass_stage(puzzle, node, prospects))
-    status, unseen = prospects.status, ALL_CARDS & ~puzzle.known
-    tops, due, stock = uncovered(node), next_for(node.foundation), cards_at(puzzle, node.stock)
+    status = prospects.status
+    unseen = ALL_CARDS & ~puzzle.known
+    tops = uncovered(node)
+    due = next_for(node.foundation)
+    stock = cards_at(puzzle, node.stock)
     for suit in range(SUITS):
-        height, twin_suit = count_of(ranks_in(node.foundation, suit)), SPADES - suit
+        height = count_of(ranks_in(node.foundation, suit))
+        twin_suit = SPADES - suit
         for rank in range(height, RANKS):
-            card, distance = card_of(rank, suit), min(rank - height, _FARTHEST)
+            card = card_of(rank, suit)
+            distance = min(rank - height, _FARTHEST)
             if distance < _FARTHEST or status[card] > LOOSE:
-                lower, twin = status[card - 1] if rank else HOME, status[card_of(rank, twin_suit)]
+                lower = status[card - 1] if rank else HOME
+                twin = status[card_of(rank, twin_suit)]
                 add(found, features.card_lower_and_twin[distance, status[card], lower, twin])
             if holds(stock, card):
                 _describe_stock_card(features, found, prospects, card, distance, unseen)
             elif holds(unseen, card):
-                fits = _fits(prospects, card) + holds(due, card)
+                fits = _fits(prospects, card) + int(holds(due, card))
                 add(found, features.unseen[rank, fits, int(holds(prospects.greedy_fitting, card))])
             elif holds(node.loose, card):
                 add(found, features.loose[rank, int(holds(tops, card)), int(holds(due, card))])
@@ -150,14 +192,7 @@ def describe_cards(
             heights = pair(height, count_of(ranks_in(node.foundation, twin_suit)))
             add(found, features.foundations_of_colour[heights])
 
-    heads = node.heads
-    while heads:
-        card, heads = lowest_of(heads), without_lowest(heads)
-        depth, is_top = puzzle.hidden_under[card], int(holds(tops, card))
-        freed = holds(prospects.freed, card) + holds(prospects.free_now, card)
-        leaves = freed if depth else _fits(prospects, card)
-        left = int(holds(prospects.greedy_moved, card))
-        add(found, features.head[rank_of(card), depth, is_top, leaves, left])
+    _describe_heads(features, found, puzzle, node, prospects)
     waiting = count_of(KINGS & (stock | (node.heads & puzzle.covering)))
     add(found, features.kings[node.empty_columns, waiting, count_of(KINGS & unseen)])
 
