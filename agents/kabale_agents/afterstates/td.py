@@ -8,7 +8,7 @@ import numpy as np
 
 from kabale_agents.afterstates.lines import SHARE, WIN, Line, actions_of, new_workspace, rank
 from kabale_agents.core.agent import GIVE_UP, BatchAgent, Notes
-from kabale_agents.core.choosing import Decision
+from kabale_agents.core.choosing import MoveScores
 from kabale_agents.core.dense import new_network
 from kabale_agents.core.direct import DirectMoves, shown_options
 from kabale_agents.core.direct_steps import hash_of
@@ -123,7 +123,7 @@ class TdAgent(BatchAgent):
         moving = rows[actions != GIVE_UP]
         scores[moving, actions[moving]] = values[moving, 0]
         kind = "money" if self.options.reward in self.game.stakes else "chance of winning"
-        pairs = zip(Decision(scores, values[:, 0]).notes(kind), follows.tolist(), strict=True)
+        pairs = zip(MoveScores(scores, values[:, 0]).notes(kind), follows.tolist(), strict=True)
         return [replace(note, follows_plan=is_following) for note, is_following in pairs]
 
 

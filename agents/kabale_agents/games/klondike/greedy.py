@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kabale_agents.core.choosing import ChoosingAgent, Decision
+from kabale_agents.core.choosing import ChoosingAgent, MoveScores
 from kabale_agents.core.direct import DirectMoves
 from kabale_agents.core.traits import FIXED_RULE, Traits
 from kabale_env.games.klondike.rules import TARGETS, TO_FOUNDATION, TURN
@@ -20,7 +20,7 @@ class KlondikeGreedy(ChoosingAgent):
     traits = Traits(uses=(FIXED_RULE,))
     kind_of_score = "priority"
 
-    def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
+    def _decide(self, observations: Array, masks: Array, games: Array) -> MoveScores:
         column = observations["pile"][:, _CARD]
         hidden = np.take_along_axis(
             observations["pile_face_down"], (column - 1).clip(min=0), axis=1
@@ -37,7 +37,7 @@ class KlondikeGreedy(ChoosingAgent):
         ]
         scores = np.full(masks.shape, 2.5)  # turning, under a pass limit, comes before a take-back
         scores[:, :TURN] = np.select(kinds_in_order, range(len(kinds_in_order), 0, -1))
-        return Decision(np.where(masks, scores, -np.inf))
+        return MoveScores(np.where(masks, scores, -np.inf))
 
 
 def greedy_agent(game: str, options: Mapping[str, Any]) -> DirectMoves:
