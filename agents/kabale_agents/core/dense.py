@@ -33,11 +33,14 @@ def new_network(layers: Sequence[Layer], uses_tanh: bool = False) -> Network:
     widths = [len(layers[0][0]), *(len(biases) for _, biases in layers)]
     blocks = []
     for weights, biases in layers:
-        padded = np.zeros((1 + len(weights), len(biases) + -len(biases) % SUM_LANES), np.float32)
-        padded[0, : len(biases)], padded[1:, : len(biases)] = biases, weights
-        blocks += np.hsplit(padded, padded.shape[1] // SUM_LANES)
+        block_count = math.ceil(len(biases) / SUM_LANES)
+        padded = np.zeros((1 + len(weights), block_count * SUM_LANES), np.float32)
+        padded[0, : len(biases)] = biases
+        padded[1:, : len(biases)] = weights
+        blocks += np.hsplit(padded, block_count)
     room = max(widths) + SUM_LANES
-    scratch, terms = np.zeros((2, room), np.float32), np.zeros(room, np.int32)
+    scratch = np.zeros((2, room), np.float32)
+    terms = np.zeros(room, np.int32)
     return Network(_aligned(np.concatenate(blocks)), np.array(widths), uses_tanh, scratch, terms)
 
 
@@ -60,10 +63,13 @@ def run_network(network: Network, inputs: Array, threads: int = 1) -> Array:
 @inlined
 def _list_terms(inputs: Array, terms: Array, factors: Array) -> int:
     """List the bias and the inputs that are not zero, as most features and ReLU units are."""
-    terms[0], factors[0], count = 0, 1, np.uint64(1)
+    terms[0] = 0
+    factors[0] = 1
+    count = np.uint64(1)
     for index in range(len(inputs)):
         value = inputs[index]
-        terms[count], factors[count] = index + 1, value
+        terms[count] = index + 1
+        factors[count] = value
         count += np.uint64(value != 0)  # a branch would be mispredicted
     return int(np.int64(count))
 
@@ -71,7 +77,8 @@ def _list_terms(inputs: Array, terms: Array, factors: Array) -> int:
 @compiled
 def forward(network: Network, terms: Array, factors: Array, outputs: Array) -> None:
     """On a sparse input: `terms` number the bias as 0 and the inputs from 1, beside `factors`."""
-    units, start = network.scratch[0], 0
+    units = network.scratch[0]
+    start = 0
     for layer in range(1, len(network.widths)):
         width = network.widths[layer]
         for first in range(0, width, SUM_LANES):

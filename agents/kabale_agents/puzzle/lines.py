@@ -68,7 +68,8 @@ def play_line(state: State, nodes: Array, last: int, home: CardSet, actions: Arr
     while last:
         nodes[nodes[last].parent].next_open = last
         last = nodes[last].parent
-    length, before = 0, nodes[0]
+    length = 0
+    before = nodes[0]
     while before.next_open != NO_NODE:
         after = nodes[before.next_open]
         card = after.move % ONTO_COLUMN
@@ -84,5 +85,8 @@ def play_line(state: State, nodes: Array, last: int, home: CardSet, actions: Arr
 
 @compiled
 def _is_real(state: State, card: int, unplayed: CardSet, foundation_after: CardSet) -> bool:
-    """Not so a move up that can wait, or the take-back of a card that never went up."""
+    """Whether the engine must make a move of the puzzle now.
+
+    It need not for a move to a foundation that can wait, or to take back a card that never went.
+    """
     return holds(unplayed | (state.foundation & ~foundation_after), card)

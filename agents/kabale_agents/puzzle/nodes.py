@@ -85,7 +85,9 @@ def normalise(puzzle: Puzzle, node: Node) -> None:
 
 @compiled
 def set_up_shared(puzzle: Puzzle, node: Node, state: State, known: CardSet) -> None:
-    puzzle.draw, puzzle.known, puzzle.covering = state.draw, known, 0
+    puzzle.draw = state.draw
+    puzzle.known = known
+    puzzle.covering = 0
     puzzle.hand_is_free = state.draw == 1 and state.passes_left == UNLIMITED
     puzzle.known_stock = state.stock_cards & known
     for place in range(state.stock_size):
@@ -96,14 +98,20 @@ def set_up_shared(puzzle: Puzzle, node: Node, state: State, known: CardSet) -> N
         under = NO_CARD
         for height in range(min(state.pile_face_down[pile] + 1, state.pile_size[pile])):
             card = state.piles[pile, height]
-            puzzle.under[card], puzzle.hidden_under[card] = under, height
-            puzzle.covering |= only(card) & known if height else 0
+            puzzle.under[card] = under
+            puzzle.hidden_under[card] = height
+            if height:
+                puzzle.covering |= only(card) & known
             under = card if holds(known, card) else UNSEEN
         if state.pile_size[pile]:
             node.heads |= only(under)
-    node.foundation, node.face_down = state.foundation, state.face_down
-    node.stock, node.turned = (1 << state.stock_size) - 1, state.waste_size
-    node.passes_left, node.move, node.parent = state.passes_left, NO_MOVE, NO_NODE
+    node.foundation = state.foundation
+    node.face_down = state.face_down
+    node.stock = (1 << state.stock_size) - 1
+    node.turned = state.waste_size
+    node.passes_left = state.passes_left
+    node.move = NO_MOVE
+    node.parent = NO_NODE
 
 
 @compiled

@@ -13,6 +13,12 @@ def waste_of(node: Node) -> int:
 
 
 @compiled
+def last_place(places: int) -> int:
+    """The last of these places, as a set. It is empty if they are."""
+    return (1 << highest_of(places)) if places else 0
+
+
+@compiled
 def packet_tops(draw: int, places: int) -> int:
     if draw == 1 or places == 0:
         return places
@@ -27,7 +33,7 @@ def packet_tops(draw: int, places: int) -> int:
 @compiled
 def places_this_pass(puzzle: Puzzle, node: Node) -> int:
     waste = waste_of(node)
-    return packet_tops(puzzle.draw, node.stock & ~waste) | (1 << highest_of(waste) if waste else 0)
+    return packet_tops(puzzle.draw, node.stock & ~waste) | last_place(waste)
 
 
 @inlined
@@ -35,7 +41,9 @@ def places_in_reach(puzzle: Puzzle, node: Node) -> int:
     if node.passes_left == 0:
         return places_this_pass(puzzle, node)
     places = packet_tops(puzzle.draw, node.stock)
-    return places | places_this_pass(puzzle, node) if waste_key(puzzle, node) else places
+    if waste_key(puzzle, node):
+        places |= places_this_pass(puzzle, node)
+    return places
 
 
 @compiled
@@ -71,7 +79,8 @@ def leave_stock(puzzle: Puzzle, node: Node, card: int) -> None:
 def turn_packet(puzzle: Puzzle, node: Node) -> None:
     if waste_of(node) == node.stock and node.passes_left != 0:
         node.turned = 0
-        node.passes_left -= node.passes_left > 0
+        if node.passes_left != UNLIMITED:
+            node.passes_left -= 1
     for _ in range(puzzle.draw):
         hand = node.stock & ~waste_of(node)
         if hand:

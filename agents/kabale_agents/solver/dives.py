@@ -43,7 +43,9 @@ class Progress:
 def begin(puzzle: Puzzle, nodes: Array, progress: Progress, table: Table) -> int:
     """Prepare a walk from `nodes[0]`, with an empty table."""
     root: Node = nodes[0]
-    progress.size, progress.moves, progress.positions = 1, 0, 1
+    progress.size = 1
+    progress.moves = 0
+    progress.positions = 1
     progress.level = root.face_down
     for level in range(_LEVELS):
         progress.first_open[level] = NO_NODE
@@ -87,7 +89,8 @@ def _dive(
     start: int,
     until: int,
 ) -> int:
-    current, bottom = start, progress.size
+    current = start
+    bottom = progress.size
     while progress.moves < until:
         move = take_untried(puzzle, nodes[current])
         if move == NO_MOVE:
@@ -100,7 +103,8 @@ def _dive(
             return OUT_OF_NODES
         nodes[progress.size] = nodes[current]
         child: Node = nodes[progress.size]
-        child.parent, child.move = current, move
+        child.parent = current
+        child.move = move
         make_move(puzzle, child, move)
         progress.moves += 1
         if is_solved(puzzle, child):
@@ -120,7 +124,8 @@ def _dive(
 @compiled
 def explore(puzzle: Puzzle, nodes: Array, progress: Progress, table: Table, moves: int) -> int:
     """Go on for up to `moves` moves. The table must have room for that many more positions."""
-    until, status = progress.moves + moves, UNDECIDED
+    until = progress.moves + moves
+    status = UNDECIDED
     while status == UNDECIDED and progress.moves < until:
         start = _next_open(nodes, progress)
         if start == NO_NODE:

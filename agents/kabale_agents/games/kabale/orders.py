@@ -1,7 +1,7 @@
 """How promising an order of Kabale's rows is: for the stacks, and for the stock."""
 
 from kabale_agents.games.kabale.puzzle import KabaleNode, KabalePuzzle, fitting_in_order
-from kabale_agents.puzzle.stock import cards_at, packet_tops
+from kabale_agents.puzzle.stock import cards_at, last_place, packet_tops
 from kabale_agents.puzzle.visited import mix
 from kabale_env.engine.cards import (
     ACES,
@@ -28,13 +28,16 @@ def _chance_of_lying_well(
 ) -> float:
     """That an unseen card lies under none of the cards that are `waiting` for it."""
     unseen = ALL_CARDS & ~puzzle.known
-    others, harmless = count_of(unseen) - 1, count_of(unseen & ~waiting) - 1
+    others = count_of(unseen) - 1
+    harmless = count_of(unseen & ~waiting) - 1
     under_one = harmless / max(others, 1)
     under_two = under_one * (harmless - 1) / max(others - 1, 1)
     bad_places = (0.0, 0.0, 1 - under_one, 2 - under_one - under_two)  # by the face-down cards
-    bad, heads = bad_places[blank_depth], node.heads
+    bad = bad_places[blank_depth]
+    heads = node.heads
     while heads:
-        head, heads = lowest_of(heads), without_lowest(heads)
+        head = lowest_of(heads)
+        heads = without_lowest(heads)
         depth = puzzle.hidden_under[head]
         bad += depth if holds(waiting, head) else bad_places[depth]
     return 1 - bad / (others + 1)
@@ -45,12 +48,14 @@ def chance_of_order(
     puzzle: KabalePuzzle, node: KabaleNode, blank_depth: int, order: Array
 ) -> float:
     """Roughly, that no card of a stack waits for one below it, with the rows in this order."""
-    chance, from_here = 1.0, ALL_CARDS
+    chance = 1.0
+    from_here = ALL_CARDS  # the suits of this row and those below it
     for row in range(SUITS):
         suit = in_suit(ALL_RANKS, order[row])
         cards = suit & ~puzzle.known
         while cards:
-            card, cards = lowest_of(cards), without_lowest(cards)
+            card = lowest_of(cards)
+            cards = without_lowest(cards)
             ranks = ALL_CARDS if holds(puzzle.openers, card) else ACES << rank_of(card)
             waiting = from_here & ranks & ~only(card) & (node.heads | ~puzzle.known)
             if waiting:
@@ -68,17 +73,21 @@ def _enter(
     while fitting & ~puzzle.known_stock:
         rows |= fitting & ~puzzle.known_stock
         fitting = fitting_in_order(puzzle, rows, order)
-    waste, step = stock & ((1 << turned) - 1), puzzle.path[depth]
-    step[_ROWS], step[_STOCK], step[_UNTRIED] = rows, stock, 0
+    waste = stock & ((1 << turned) - 1)
+    step = puzzle.path[depth]
+    step[_ROWS] = rows
+    step[_STOCK] = stock
+    step[_UNTRIED] = 0
     key = mix(mix(stock, count_of(waste) if count_of(waste) % puzzle.draw else 0), 1)
     slot = (key >> 30) & (len(puzzle.met) - 1)
     if puzzle.met[slot] == key:
         return
-    puzzle.met[slot], cards = key, fitting
+    puzzle.met[slot] = key
+    cards = fitting
     while cards:
         step[_UNTRIED] |= 1 << puzzle.place_of[lowest_of(cards)]
         cards = without_lowest(cards)
-    this_pass = packet_tops(puzzle.draw, stock & ~waste) | (1 << highest_of(waste) if waste else 0)
+    this_pass = packet_tops(puzzle.draw, stock & ~waste) | last_place(waste)
     step[_UNTRIED] &= this_pass | packet_tops(puzzle.draw, stock)
 
 
@@ -93,7 +102,9 @@ def clear_stock(puzzle: KabalePuzzle, node: KabaleNode, order: Array) -> tuple[i
         puzzle.met[slot] = 0
     _enter(puzzle, order, 0, node.foundation, node.stock, node.turned)
     size = count_of(cards_at(puzzle, node.stock))
-    depth = deepest = tries = 0
+    depth = 0
+    deepest = 0
+    tries = 0
     while depth >= 0 and deepest < size and tries < MOST_TRIES:
         step = puzzle.path[depth]
         if step[_UNTRIED] == 0:
@@ -101,8 +112,10 @@ def clear_stock(puzzle: KabalePuzzle, node: KabaleNode, order: Array) -> tuple[i
             continue
         place = highest_of(step[_UNTRIED])  # which leaves the packets in front as they are
         step[_UNTRIED] &= ~(1 << place)
-        depth, tries = depth + 1, tries + 1
+        depth += 1
+        tries += 1
         deepest = max(deepest, depth)
-        rows, stock = step[_ROWS] | puzzle.stock_card[place], step[_STOCK] & ~(1 << place)
+        rows = step[_ROWS] | puzzle.stock_card[place]
+        stock = step[_STOCK] & ~(1 << place)
         _enter(puzzle, order, depth, rows, stock, place)
     return size - deepest, tries

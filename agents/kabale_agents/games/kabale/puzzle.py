@@ -8,7 +8,7 @@ import numpy as np
 from kabale_agents.puzzle import nodes as shared
 from kabale_agents.puzzle.nodes import NO_MOVE, leave_pile, set_up_shared
 from kabale_agents.puzzle.ordering import deepest, last_in_stock
-from kabale_agents.puzzle.stock import cards_at, leave_stock, places_in_reach, waste_key
+from kabale_agents.puzzle.stock import cards_at, last_place, leave_stock, places_in_reach, waste_key
 from kabale_env.engine.cards import (
     ALL_CARDS,
     ALL_RANKS,
@@ -24,7 +24,7 @@ from kabale_env.engine.cards import (
 )
 from kabale_env.games.kabale.rules import HAND, Kabale, base_cards, fitting_rows
 from kabale_env.jit import Array, Int, compiled, implements, inlined
-from kabale_env.jit.instructions import count_of, highest_of, lowest_of
+from kabale_env.jit.instructions import count_of, lowest_of
 
 ROW_ORDERS = np.array(list(permutations(range(SUITS))), np.int8)
 
@@ -49,10 +49,12 @@ def open_rows(puzzle: KabalePuzzle, node: KabaleNode) -> int:
 @inlined
 def fitting_in_order(puzzle: KabalePuzzle, rows: CardSet, order: Array) -> CardSet:
     """The cards that the rows take next, if they are opened in this order of the suits."""
-    cards, ranks_above = 0, ALL_RANKS
+    cards = 0
+    ranks_above = ALL_RANKS
     for row in range(SUITS):
         in_row = in_suit(ranks_above, order[row])
-        cards |= in_row if rows & puzzle.openers & in_row else in_row & puzzle.openers
+        is_open = (rows & puzzle.openers & in_row) != 0
+        cards |= in_row if is_open else (in_row & puzzle.openers)
         ranks_above = ranks_in(rows, order[row])
     return cards & ~rows
 
@@ -64,7 +66,8 @@ def best_case(puzzle: KabalePuzzle, node: KabaleNode, order: Array) -> CardSet:
     Here a played card frees the one before it and every card behind it, which is more than it
     does in the game. So a card that is missing from the result can never be played.
     """
-    rows, heads = node.foundation, node.heads
+    rows = node.foundation
+    heads = node.heads
     places = places_in_reach(puzzle, node)
     free = cards_at(puzzle, places)
     while True:
@@ -76,12 +79,11 @@ def best_case(puzzle: KabalePuzzle, node: KabaleNode, order: Array) -> CardSet:
             card = lowest_of(playable)
             playable = without_lowest(playable)
             if holds(heads, card):
-                heads |= only(puzzle.under[card]) if puzzle.under[card] >= 0 else 0
+                if puzzle.under[card] >= 0:
+                    heads |= only(puzzle.under[card])
             elif places != node.stock:
                 before = node.stock & ((1 << puzzle.place_of[card]) - 1)
-                freed = (
-                    (node.stock & ~before) | (1 << highest_of(before) if before else 0)
-                ) & ~places
+                freed = ((node.stock & ~before) | last_place(before)) & ~places
                 places |= freed
                 free |= cards_at(puzzle, freed)
 
@@ -125,7 +127,10 @@ def list_moves(puzzle: KabalePuzzle, node: KabaleNode) -> None:
     # suit. Only taking a card from the hand can hurt, by shifting the packets behind it.
     harmless = node.fitting if open_rows(puzzle, node) == SUITS - 1 else in_open_rows
     forced = harmless & (node.heads | (node.reach if puzzle.hand_is_free else 0))
-    node.to_foundation = forced & -forced if forced else node.fitting & (node.heads | node.reach)
+    if forced:
+        node.to_foundation = only(lowest_of(forced))
+    else:
+        node.to_foundation = node.fitting & (node.heads | node.reach)
 
 
 @implements(shared.best_untried, KabalePuzzle)

@@ -94,12 +94,15 @@ def _enablers(puzzle: KlondikePuzzle, node: KlondikeNode, tops: CardSet) -> Card
     blocked = ~placeable(node, tops)
     waiting = (node.heads & puzzle.covering) | (node.reach & ~spare)
     covered_and_due = (node.loose | node.heads) & next_for(node.foundation) & ~tops
-    enablers, more = 0, waiting | (twins_of(covered_and_due) & spare)
+    enablers = 0
+    more = waiting | (twins_of(covered_and_due) & spare)
     while more:
         enablers |= more
         on_top = one_rank_up(more & node.foundation) & node.foundation
         wanted = (parents_of(more & blocked) & spare) | on_top
-        more = (wanted | (whole_columns if more & blocked & KINGS else 0)) & ~enablers
+        if more & blocked & KINGS:
+            wanted |= whole_columns
+        more = wanted & ~enablers
     return enablers
 
 
@@ -108,9 +111,10 @@ def _seat_bottom_kings(puzzle: KlondikePuzzle, node: KlondikeNode) -> None:
     """A king with nothing under it is like any king that was moved to an empty column."""
     kings = node.heads & KINGS & ~puzzle.covering
     while kings:
-        node.columns_key += puzzle.column_weight[lowest_of(kings)]
-        node.heads ^= kings & -kings
-        node.loose |= kings & -kings
+        king = lowest_of(kings)
+        node.columns_key += puzzle.column_weight[king]
+        node.heads &= ~only(king)
+        node.loose |= only(king)
         kings = without_lowest(kings)
 
 
@@ -118,7 +122,8 @@ def _seat_bottom_kings(puzzle: KlondikePuzzle, node: KlondikeNode) -> None:
 def _loose_to_foundation(node: KlondikeNode, card: CardSet) -> None:
     node.loose &= ~card
     node.foundation |= card
-    node.empty_columns += card & KINGS != 0
+    if card & KINGS:
+        node.empty_columns += 1
 
 
 @implements(shared.set_up, KlondikePuzzle)
@@ -126,7 +131,8 @@ def set_up(puzzle: KlondikePuzzle, node: KlondikeNode, state: Klondike, known: C
     set_up_shared(puzzle, node, state, known)
     node.loose = state.face_up & ~node.heads
     node.empty_columns = COLUMNS - count_of(node.heads)
-    node.columns_key, weight = 0, 1
+    node.columns_key = 0
+    weight = 1
     for column in range(COLUMNS):
         for height in range(min(state.pile_face_down[column] + 1, state.pile_size[column])):
             puzzle.column_weight[state.piles[column, height]] = weight
@@ -140,14 +146,17 @@ def list_moves(puzzle: KlondikePuzzle, node: KlondikeNode) -> None:
         node.reach = puzzle.known_stock & ~(node.foundation | node.loose)
     else:
         node.reach = cards_at(puzzle, places_in_reach(puzzle, node))
-    tops, due, safe = uncovered(node), next_for(node.foundation), safe_cards(node.foundation)
+    tops = uncovered(node)
+    due = next_for(node.foundation)
+    safe = safe_cards(node.foundation)
     node.fitting = due | placeable(node, tops)
     node.to_foundation = due & (((node.loose | node.heads) & tops) | node.reach)
 
     # Taking a card from the hand shifts the packets behind it, so only a free hand is forced.
     forced = node.to_foundation & safe & (node.heads | (node.reach if puzzle.hand_is_free else 0))
     if forced:
-        node.to_foundation, node.to_column = forced & -forced, 0
+        node.to_foundation = only(lowest_of(forced))
+        node.to_column = 0
         return
     # A card that can go up gets to the same column by a take-back.
     movable = (node.heads | node.reach) & ~node.to_foundation
@@ -157,8 +166,9 @@ def list_moves(puzzle: KlondikePuzzle, node: KlondikeNode) -> None:
 
 @implements(shared.best_untried, KlondikePuzzle)
 def best_untried(puzzle: KlondikePuzzle, node: KlondikeNode) -> int:
-    up, across = node.to_foundation, node.to_column
-    if up | across == 0:
+    up = node.to_foundation
+    across = node.to_column
+    if (up | across) == 0:
         return NO_MOVE
     covering = node.heads & puzzle.covering
     if up & node.heads:
@@ -187,7 +197,8 @@ def move_card(puzzle: KlondikePuzzle, node: KlondikeNode, move: int) -> None:
     if holds(node.heads, card):
         leave_pile(puzzle, node, card)
         node.columns_key += puzzle.column_weight[card]
-        node.empty_columns += not holds(puzzle.covering, card)
+        if not holds(puzzle.covering, card):
+            node.empty_columns += 1
         _seat_bottom_kings(puzzle, node)
     elif holds(node.foundation, card):
         node.foundation &= ~only(card)
@@ -197,7 +208,8 @@ def move_card(puzzle: KlondikePuzzle, node: KlondikeNode, move: int) -> None:
         node.foundation |= only(card)
     else:
         node.loose |= only(card)
-        node.empty_columns -= holds(KINGS, card)
+        if holds(KINGS, card):
+            node.empty_columns -= 1
 
 
 @implements(shared.normalise, KlondikePuzzle)
@@ -206,7 +218,7 @@ def normalise(puzzle: KlondikePuzzle, node: KlondikeNode) -> None:
         ready = node.loose & next_for(node.foundation) & uncovered(node)
         if ready == 0:
             break
-        _loose_to_foundation(node, ready & -ready)
+        _loose_to_foundation(node, only(lowest_of(ready)))
 
 
 @implements(shared.make_move, KlondikePuzzle, inline=False)
