@@ -68,6 +68,7 @@ def test_the_budget_scales_the_work_and_the_least_plays_as_td():
     search, work = search_in(positions[0]), {}
     for budget in (1, 100_000, 1_000_000):
         for position in positions:
+            search.space.work[0] = 0
             best = search.ranked(position.states, budget)[0]
             work.setdefault(budget, []).append(int(search.space.work[0]))
             if budget == 1:

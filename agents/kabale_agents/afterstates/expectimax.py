@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kabale_agents.afterstates.lines import Line, Workspace, actions_of, rank
-from kabale_agents.afterstates.td import MOST_LINES
-from kabale_env.engine.cards import ALL_CARDS, CARDS, NO_CARD, holds, only
+from kabale_agents.afterstates.lines import MOST_LINES, Line, Workspace, actions_of, rank
+from kabale_env.engine.cards import ALL_CARDS, CARDS, NO_CARD, holds
+from kabale_env.engine.chance import exchange
 from kabale_env.engine.state import State, play
 from kabale_env.jit import Array, compiled, kernel, records
 from kabale_env.jit.instructions import count_of
@@ -33,17 +33,6 @@ def unseen_cards(state: Array) -> int:
 
 
 @compiled
-def _put(state: State, card: int, pile: int, height: int, stock_place: int) -> None:
-    state.pile_of[card], state.height_of[card], state.stock_place[card] = pile, height, stock_place
-    if pile:
-        state.piles[pile - 1, height - 1] = card
-        state.stock_cards &= ~only(card)
-    else:
-        state.stock[stock_place - 1] = card
-        state.stock_cards |= only(card)
-
-
-@compiled
 def rotate_unseen(state: State) -> None:
     """Move each unseen card to the place of the next, in the random order of `state.deal`."""
     first = NO_CARD
@@ -53,9 +42,7 @@ def rotate_unseen(state: State) -> None:
         if first == NO_CARD:
             first = card
             continue
-        place = state.pile_of[card], state.height_of[card], state.stock_place[card]
-        _put(state, card, state.pile_of[first], state.height_of[first], state.stock_place[first])
-        _put(state, first, *place)
+        exchange(state, first, card)
 
 
 @kernel
@@ -94,11 +81,11 @@ class Expectimax(NamedTuple):
         lines as the budget is likely to pay for, and the others drop out.
         """
         work = self.space.work
-        work[0] = 0
+        began = int(work[0])
         lines: Array = self.lines_from(state, MOST_LINES)[0]
         unseen = unseen_cards(state)
         values = lines["value"]
-        cost_of_line = int(work[0])
+        cost_of_line = int(work[0]) - began
         shift = np.inf
         for depth in range(1, unseen + 1):
             best = float(values[0])
@@ -106,7 +93,7 @@ class Expectimax(NamedTuple):
                 break
             width = _CLOSE[min(depth, len(_CLOSE)) - 1]
             close = min(margin(best, width), _SHARE_OF_SHIFT * shift)
-            spent = int(work[0])
+            spent = int(work[0]) - began
             outcomes = unseen + 1 - depth  # of the card that this round adds
             affordable = (budget - spent) // max(cost_of_line * outcomes, 1)
             count = min(int((values >= best - close).sum()), affordable)
@@ -115,7 +102,7 @@ class Expectimax(NamedTuple):
 
             deeper = np.array([self.value_of(state, line, depth) for line in lines[:count]])
             shift = np.ptp(deeper - values[:count])
-            cost_of_line = (int(work[0]) - spent) // count
+            cost_of_line = (int(work[0]) - began - spent) // count
             values[:count] = deeper + _SHALLOWER_WEIGHT * (values[:count] - deeper)
             values[count:] = -np.inf
             lines[:] = lines[np.argsort(-values, kind="stable")]
@@ -131,6 +118,11 @@ class Expectimax(NamedTuple):
         """The value with `depth` more cards to come after the one that the actions show."""
         outcomes = np.empty(CARDS, state.dtype)
         count = play_on_each_card(state, actions, outcomes)
+        is_all_old = outcomes["seen"][0] == state["seen"][0]
+        if is_all_old and outcomes["face_down"][0] < state["face_down"][0]:
+            # The player knew the card that turned up, so chance is still to come.
+            [line] = self.lines_from(outcomes[:1], 1)[0]
+            return self.value_of(outcomes[:1], line, depth + 1)
         shows_no_card = count == 1 and unseen_cards(state) > 1
         if shows_no_card:
             depth += 1

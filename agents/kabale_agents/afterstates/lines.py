@@ -4,8 +4,9 @@ A line also ends where a row of Kabale is opened, since so many moves follow tha
 out the lines that open another.
 """
 
+import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -32,7 +33,15 @@ from kabale_agents.puzzle.nodes import (
 )
 from kabale_agents.puzzle.stock import turn_packet
 from kabale_agents.puzzle.visited import Table, forget_all, new_table, remember
-from kabale_agents.solver.dives import EXHAUSTED, SOLVED, UNDECIDED, Progress, begin, explore
+from kabale_agents.solver.dives import (
+    EXHAUSTED,
+    OUT_OF_NODES,
+    SOLVED,
+    UNDECIDED,
+    Progress,
+    begin,
+    explore,
+)
 from kabale_env.engine.cards import ALL_CARDS, CARDS, CardSet, holds, only
 from kabale_env.engine.state import State
 from kabale_env.engine.stock import hand_is_seen
@@ -40,14 +49,17 @@ from kabale_env.games.game import Game
 from kabale_env.jit import Array, Flag, Int, compiled, kernel, records
 from kabale_env.jit.instructions import count_of
 from kabale_env.jit.threads import Work, next_slice, share_out
+from kabale_env.simulation import count_simulated
 
 # The network's outputs: the chance of winning, and the share of the deck that ends on the
 # foundations. The second counts under Vegas.
 WIN, SHARE = range(2)
 MOST_AFTERSTATES = 48
+MOST_LINES = 8  # that a player keeps for a decision
+LONGEST_LINE = 240
 _MOST_POSITIONS = 4096  # to list afterstates from, where the game's usual number gives none
 _SOLVER_MOVES = 12_000
-_LONGEST_LINE = 240
+_NOT_ASKED = -1  # in place of the solver's status
 _NO_DESCRIPTIONS = records(Description, 0)
 
 
@@ -69,8 +81,9 @@ class Line:
     values: Annotated[Array, ("f8", 2)]
     secured: Annotated[float, "f8"]  # the share of the deck that is on the foundations at its end
     is_final: Flag  # then the value is exact
+    is_unsolved: Flag  # every card is known, but the solver ran out of moves
     length: Int
-    actions: Annotated[Array, ("u1", _LONGEST_LINE)]
+    actions: Annotated[Array, ("u1", LONGEST_LINE)]
 
 
 class Workspace(NamedTuple):
@@ -98,6 +111,14 @@ class Workspace(NamedTuple):
 def actions_of(line: np.void) -> Array:
     actions: Array = line["actions"][: line["length"]]
     return actions
+
+
+@contextlib.contextmanager
+def counted(space: Workspace) -> Iterator[None]:
+    """Count the positions that are examined inside as simulated steps."""
+    began = int(space.work[0])
+    yield
+    count_simulated(int(space.work[0]) - began)
 
 
 def new_workspace(game: Game, network: Network, lookahead: int, measure: int) -> Workspace:
@@ -236,6 +257,8 @@ def _end_at(choice: Choice, node: int, home: CardSet) -> None:
 
 @compiled
 def _solve(space: Workspace, state: State) -> int:
+    if count_of(state.seen) < CARDS - 1:  # a single unseen card has only one place to lie
+        return _NOT_ASKED
     puzzle = space.puzzles[0]
     progress = space.progress[0]
     set_up(puzzle, space.nodes[0], state, ALL_CARDS)
@@ -246,6 +269,11 @@ def _solve(space: Workspace, state: State) -> int:
         status = explore(puzzle, space.nodes, progress, space.seen, _SOLVER_MOVES)
     space.work[0] += progress.moves
     return status
+
+
+@compiled
+def _is_unsolved(status: int) -> bool:
+    return status in (UNDECIDED, OUT_OF_NODES)
 
 
 @compiled
@@ -260,11 +288,11 @@ def _richest_node(nodes: Array, size: int) -> int:
 
 
 @compiled
-def _list_choices(space: Workspace, state: State) -> int:
-    """Fill `space.choices` from the cards that `state` has seen, and return their number."""
-    status = UNDECIDED
-    if count_of(state.seen) >= CARDS - 1:  # a single unseen card has only one place to lie
-        status = _solve(space, state)
+def _list_choices(space: Workspace, state: State, status: int) -> int:
+    """Fill `space.choices` from the cards that `state` has seen, and return their number.
+
+    `status` is what the solver has just found.
+    """
     if status == SOLVED:
         _end_at(space.choices[0], space.progress[0].size - 1, ALL_CARDS)
         return 1
@@ -290,6 +318,11 @@ def _list_choices(space: Workspace, state: State) -> int:
         return count
 
     richest = _richest_node(space.nodes, size)
+    if count == 0 and richest and _is_unsolved(status):
+        # Nothing is proved, so the game goes on from there, and the network judges it.
+        _evaluate(space, space.seen, richest, 0)
+        space.choices[0].home = space.nodes[richest].foundation
+        return 1
     _end_at(space.choices[count], richest, space.nodes[richest].foundation)
     return count + 1
 
@@ -310,7 +343,8 @@ def _take_best_choice(space: Workspace, count: int) -> int:
 @compiled
 def _fill_lines(space: Workspace, state: State, lines: Array) -> None:
     """Fill `lines` with the ways to the best choices, best first. Spare ones get the value -inf."""
-    count = _list_choices(space, state)
+    status = _solve(space, state)
+    count = _list_choices(space, state, status)
     for number in range(count):
         space.choices[number].is_taken = False
     for line in lines[count:]:
@@ -324,6 +358,7 @@ def _fill_lines(space: Workspace, state: State, lines: Array) -> None:
         line.values[WIN] = choice.values[WIN]
         line.values[SHARE] = choice.values[SHARE]
         line.is_final = choice.is_final
+        line.is_unsolved = _is_unsolved(status)
         line.secured = count_of(space.nodes[choice.node].foundation) / CARDS
         space.states[0] = state
         end = space.states[0]

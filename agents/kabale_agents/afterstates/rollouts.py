@@ -26,7 +26,7 @@ from kabale_env.jit.instructions import count_of
 
 _CLOSE = 0.04  # how far below the best a line's value may be, as a share of the deck
 _MOST_LINES = 6
-_POSITIONS_PER_ROLLOUT = 64
+POSITIONS_PER_ROLLOUT = 64
 _MOST_IDLE_MOVES = 4  # enough for a few take-backs, and ends any going to and fro
 # Rounded from a least-squares fit to what `td` earns after each line, on training deals.
 _VALUE_WEIGHT = 0.1
@@ -40,22 +40,29 @@ def ranked_by_rollouts(space: Workspace, state: Array, lines: Array, budget: int
     """
     values = lines["value"]
     count = min(int((values >= values[0] - _CLOSE).sum()), _MOST_LINES)
-    samples = budget // (count * _POSITIONS_PER_ROLLOUT)
+    samples = budget // (count * POSITIONS_PER_ROLLOUT)
     if count < 2 or samples < CARDS:
         return lines
-    ways = [actions_of(line) for line in lines[:count]]
-    shares = np.array([mean_share(space, state.repeat(2), way, samples) for way in ways])
-    merits = _VALUE_WEIGHT * values[:count] + _ROLLOUT_WEIGHT * shares
+    merits = np.array(
+        [merit(space, state, actions_of(line), line["value"], samples) for line in lines[:count]]
+    )
     values[:count] = values[:count].mean() + merits - merits.mean()
     values[count:] = -np.inf
     return lines[np.argsort(-values, kind="stable")]
 
 
+def merit(space: Workspace, state: Array, actions: Array, value: float, samples: int) -> float:
+    """Of a line with this `value`. The gap between two merits is a share of the deck."""
+    share = mean_share(space, state.repeat(2), actions, samples)
+    return _VALUE_WEIGHT * value + _ROLLOUT_WEIGHT * share
+
+
 @compiled
-def _play_greedily(puzzle: Puzzle, node: Node) -> None:
+def _play_greedily(puzzle: Puzzle, node: Node, work: Array) -> None:
     idle = 0
     while idle < _MOST_IDLE_MOVES:
         list_moves(puzzle, node)
+        work[0] += 1
         move = best_untried(puzzle, node)
         if move == NO_MOVE:
             return
@@ -88,12 +95,12 @@ def mean_share(space: Workspace, states: Array, actions: Array, samples: int) ->
         set_up(puzzle, node, state, ALL_CARDS)
         for place in range(state.waste_size, state.stock_size):
             puzzle.stock_card[place] = 0  # not to be played before it is turned
-        _play_greedily(puzzle, node)
+        _play_greedily(puzzle, node, space.work)
         for packet in range(state.waste_size, state.stock_size, state.draw):
             node.turned = min(packet + state.draw, state.stock_size)
             for place in range(packet, node.turned):
                 puzzle.stock_card[place] = only(state.stock[place])
-            _play_greedily(puzzle, node)
+            _play_greedily(puzzle, node, space.work)
         normalise(puzzle, node)
         cards += count_of(node.foundation)
     return cards / CARDS / max(samples, 1)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from kabale_agents.afterstates.lines import SHARE, WIN, Line, actions_of, new_workspace, rank
+from kabale_agents.afterstates.lines import MOST_LINES, SHARE, WIN, Line, new_workspace, rank
+from kabale_agents.afterstates.replaying import replay
 from kabale_agents.core.agent import GIVE_UP, BatchAgent, Notes
 from kabale_agents.core.choosing import MoveScores
 from kabale_agents.core.dense import new_network
@@ -14,7 +15,6 @@ from kabale_agents.core.direct import DirectMoves, shown_options
 from kabale_agents.core.direct_steps import hash_of
 from kabale_agents.core.traits import FEATURES, LOOKAHEAD, Code, Traits
 from kabale_agents.puzzle.visited import mix
-from kabale_agents.solver.lines import play_reordered
 from kabale_agents.weights import Weights
 from kabale_env.engine.cards import CARDS
 from kabale_env.engine.observation import recall
@@ -23,9 +23,7 @@ from kabale_env.engine.state import State, play
 from kabale_env.games.game import Game
 from kabale_env.jit import Array, Int, compiled, kernel, records
 from kabale_env.options import Options
-from kabale_env.position import Position
 
-MOST_LINES = 8  # that a decision keeps
 _PAY_PER_CARD = 5  # under Vegas
 
 
@@ -45,14 +43,6 @@ def in_measure(game: Game, options: Options, value: Any) -> Any:
 def measure_of(game: Game, options: Options) -> int:
     """Which of the network's outputs is played for."""
     return SHARE if options.reward in game.stakes else WIN
-
-
-def check_value_weights(user: str, weights: Weights, rules: Options) -> None:
-    if weights.policy != "td":
-        raise ValueError(f"{user} needs the weights of a run of kabale train --policy td")
-    if bool(weights.trained_options().passes) != bool(rules.passes):
-        limit = "under a pass limit" if rules.passes else "with no pass limit"
-        raise ValueError(f"{user} needs weights that learnt {limit}, as this game is played")
 
 
 def behind_adapter(agent: BatchAgent) -> BatchAgent:
@@ -86,8 +76,7 @@ class TdAgent(BatchAgent):
         deciding = games[~follows]
         self._rank(deciding)
         if self.options.prune:
-            for game in deciding:
-                self._fit_to_pruning(self._states[game : game + 1], self._lines[game])
+            self._fit_to_pruning(deciding)
         actions = np.empty(len(games), np.int64)
         _take_steps(games, self._states, self._lines, self._following, follows, actions)
         self._last = games, follows, actions
@@ -97,16 +86,16 @@ class TdAgent(BatchAgent):
         """Fill these games' `_lines`, best first. Those that are left over get the value -inf."""
         rank(self.spaces, games, self._states, self._lines)
 
-    def _fit_to_pruning(self, state: Array, lines: Array) -> None:
-        """Put the best line that the env's mask allows first, in an order that it allows."""
-        for line in lines[lines["value"] > -np.inf]:
-            position = Position.from_states(self.game.name, self.shown, state.copy())
-            played = play_reordered(position, actions_of(line).tolist())
-            if position.end or len(played) == line["length"]:
-                break
-        line["length"] = len(played)
-        line["actions"][: len(played)] = played
-        lines[0] = line
+    def _fit_to_pruning(self, games: Array) -> None:
+        """Put the best line that the env's mask allows first, in an order that it allows.
+
+        If it allows none, that is as much as it allows of the last line.
+        """
+        lines = self._lines[games]
+        is_whole = replay(self._states[games], lines).is_whole
+        last = (lines["value"] > -np.inf).sum(axis=1) - 1
+        chosen = np.where(is_whole.any(axis=1), is_whole.argmax(axis=1), last)
+        self._lines[games, 0] = lines[np.arange(len(games)), chosen]
 
     def notes(self) -> Notes:
         if not self._batch_length:

@@ -73,6 +73,11 @@ def is_solved(puzzle: Puzzle, node: Node) -> bool:
     raise NotImplementedError
 
 
+def is_deadlocked(puzzle: Puzzle, node: Node) -> bool:
+    """Whether the order of the cards in the piles shows, with no search, that it cannot be won."""
+    raise NotImplementedError
+
+
 def key_of(puzzle: Puzzle, node: Node) -> int:
     """A positive word that is equal only for equal positions, passes left aside."""
     raise NotImplementedError

@@ -13,6 +13,7 @@ from kabale_agents.puzzle.nodes import (
     NO_NODE,
     Node,
     Puzzle,
+    is_deadlocked,
     is_solved,
     key_of,
     list_moves,
@@ -51,6 +52,8 @@ def begin(puzzle: Puzzle, nodes: Array, progress: Progress, table: Table) -> int
         progress.first_open[level] = NO_NODE
     if is_solved(puzzle, root):
         return SOLVED
+    if is_deadlocked(puzzle, root):
+        return EXHAUSTED
     remember(table, key_of(puzzle, root), root.passes_left)
     list_moves(puzzle, root)
     _keep_open(nodes, progress, 0)

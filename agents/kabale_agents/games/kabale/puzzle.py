@@ -157,6 +157,11 @@ def is_solved(puzzle: KabalePuzzle, node: KabaleNode) -> bool:
     return node.foundation == ALL_CARDS
 
 
+@implements(shared.is_deadlocked, KabalePuzzle)
+def is_deadlocked(puzzle: KabalePuzzle, node: KabaleNode) -> bool:
+    return node.orders == 0
+
+
 @implements(shared.key_of, KabalePuzzle)
 def key_of(puzzle: KabalePuzzle, node: KabaleNode) -> int:
     """From the top: the second and third rows' suits, the waste, and the cards in the rows."""

@@ -24,9 +24,12 @@ from kabale_env.engine.cards import (
     TWOS,
     CardSet,
     holds,
+    in_suit,
     one_rank_up,
     only,
+    rank_of,
     ranks_in,
+    suit_of,
     without_lowest,
 )
 from kabale_env.games.klondike.rules import (
@@ -232,6 +235,32 @@ def make_move(puzzle: KlondikePuzzle, node: KlondikeNode, move: int) -> None:
 @implements(shared.is_solved, KlondikePuzzle)
 def is_solved(puzzle: KlondikePuzzle, node: KlondikeNode) -> bool:
     return node.face_down == 0 and (node.stock == 0 or puzzle.hand_is_free)
+
+
+@compiled
+def _is_stuck_for_good(puzzle: KlondikePuzzle, card: int) -> bool:
+    """Whether a dealt card covers both its parents, and a card that its foundation needs first."""
+    covered = 0
+    under = puzzle.under[card]
+    while under >= 0:
+        covered |= only(under)
+        under = puzzle.under[under]
+    parents = parents_of(only(card))  # a king has none, and needs only an empty column
+    lower_in_suit = in_suit(only(rank_of(card)) - 1, suit_of(card))
+    return parents != 0 and (parents & ~covered) == 0 and (lower_in_suit & covered) != 0
+
+
+@implements(shared.is_deadlocked, KlondikePuzzle, inline=False)
+def is_deadlocked(puzzle: KlondikePuzzle, node: KlondikeNode) -> bool:
+    heads = node.heads
+    while heads:
+        card = lowest_of(heads)
+        heads = without_lowest(heads)
+        while card >= 0:
+            if _is_stuck_for_good(puzzle, card):
+                return True
+            card = puzzle.under[card]
+    return False
 
 
 @implements(shared.key_of, KlondikePuzzle)
