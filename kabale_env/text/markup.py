@@ -18,6 +18,7 @@ _THINKING = {
     "Qwen, DeepSeek, GLM, MiniMax, Seed, EXAONE, Kimi": (f"[<◁]{_TAG}[>▷]", f"[<◁]/{_TAG}[>▷]"),
     "Mistral": (r"\[think\]", rf"\[/{_TAG}\]"),
     "Gemma": (r"<\|channel>thought", r"<channel\|>"),
+    "MedGemma": ("<unused94>thought", "<unused95>"),
     "gpt-oss": (r"<\|channel\|>analysis", r"<\|channel\|>final|assistantfinal"),
     "Command": (r"<\|start_thinking\|>", r"<\|end_thinking\|>"),
     "Apertus": (r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),
