@@ -10,6 +10,11 @@ from kabale_env.games import action_name
 from kabale_env.position import Position
 
 _SOLVER_SECONDS = 3
+_FINISHED = {
+    "winnable": "That game was finished and won.",
+    "unwinnable": "That game could no longer be won.",
+    "unknown": "No win was found for that game.",
+}
 
 
 def _agent_for(name: str, position: Position) -> BatchAgent:
@@ -20,7 +25,8 @@ def _agent_for(name: str, position: Position) -> BatchAgent:
 
 def hint(name: str, position: Position) -> str:
     agent = _agent_for(name, position)
-    action, [note] = next_action(agent, position), agent.notes()
+    action = next_action(agent, position)
+    [note] = agent.notes()
     if action == GIVE_UP:
         return f"{name} would give up"
     if note and note.chosen is not None and note.chosen != action:
@@ -33,14 +39,10 @@ def agent_moves(name: str, position: Position) -> Iterator[int]:
     agent = _agent_for(name, position)
     while not position.end and (action := next_action(agent, position)) != GIVE_UP:
         yield action
-        position.step(action)
+        position.step_uncounted(action)
 
 
 def finishing_moves(position: Position) -> tuple[tuple[int, ...], str]:
     """Actions that win, if the solver finds any, and what to tell the player."""
     solution = solve(position, seconds=_SOLVER_SECONDS)
-    return solution.actions, {
-        "winnable": "That game was finished and won.",
-        "unwinnable": "That game could no longer be won.",
-        "unknown": "No win was found for that game.",
-    }[solution.verdict]
+    return solution.actions, _FINISHED[solution.verdict]

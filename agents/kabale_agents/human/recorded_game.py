@@ -9,7 +9,12 @@ from pydantic import NonNegativeInt
 from kabale_env.episodes import HUMAN, Episode
 from kabale_env.position import Position
 
-UNDO, HINT, AGENT, SOLVER, DRAW_CHANGED = "undo", "hint", "agent", "solver", "draw changed"
+# The marks that an episode can get here.
+UNDO = "undo"
+HINT = "hint"
+AGENT = "agent"
+SOLVER = "solver"
+DRAW_CHANGED = "draw changed"
 
 
 class RecordedGame:
@@ -25,7 +30,7 @@ class RecordedGame:
 
     def play(self, actions: Iterable[int], helper: str | None = None) -> None:
         for action in actions:
-            self.position.step(action)
+            self.position.step_uncounted(action)
             self.episode.actions.append(action)
         if helper:
             self.episode.mark(helper)
@@ -46,7 +51,8 @@ class RecordedGame:
         return True
 
     def change_options(self, **options: Any) -> None:
-        episode, current = self.episode, self.position.options
+        episode = self.episode
+        current = self.position.options
         changed = {
             name: value for name, value in options.items() if getattr(current, name) != value
         }
@@ -57,7 +63,8 @@ class RecordedGame:
             if "draw" in changed:
                 episode.mark(DRAW_CHANGED)
         else:
-            episode.options, episode.changes = dataclasses.replace(current, **changed).as_dict(), []
+            episode.options = dataclasses.replace(current, **changed).as_dict()
+            episode.changes = []
         self._replay()
 
     def _replay(self) -> None:
@@ -78,5 +85,11 @@ class Statistics:
         return type(self)(*map(sum, pairs))
 
     def counting(self, recorded: RecordedGame) -> Self:
-        end, is_marked = recorded.position, bool(recorded.episode.marks)
-        return self + type(self)(1, end.won, end.foundation, end.face_down, is_marked)
+        end = recorded.position
+        return self + type(self)(
+            played=1,
+            won=int(end.won),
+            foundation=end.foundation,
+            face_down=end.face_down,
+            marked=1 if recorded.episode.marks else 0,
+        )

@@ -85,7 +85,8 @@ class Storage:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.warnings: list[str] = []
-        self._suffix, self._lock = "", contextlib.ExitStack()
+        self._suffix = ""  # of this window's files
+        self._lock = contextlib.ExitStack()
 
     def claim(self, game: str) -> None:
         """Each open window has a file of its own: the first that no other window has locked."""
@@ -99,14 +100,16 @@ class Storage:
     def release(self) -> None:
         self._lock.close()
 
-    def with_other_windows(self, game: str, own: dict[int, Statistics]) -> dict[int, Statistics]:
-        """`own` statistics, plus those in the other windows' files."""
+    def with_other_windows(self, game: str, here: dict[int, Statistics]) -> dict[int, Statistics]:
+        """This window's statistics, plus those in the other windows' files."""
+        totals = dict(here)
         for path in self.folder.glob(f"{game}*.json"):
             if re.fullmatch(rf"{game}(-\d+)?", path.stem) and path.stem != game + self._suffix:
-                with contextlib.suppress(ValueError):  # its own window sets it aside
-                    other = _saved_game(game, _record_in(path)[1]).statistics
-                    own = {draw: sums + other[draw] for draw, sums in own.items()}
-        return own
+                with contextlib.suppress(ValueError):  # its own window sets a damaged file aside
+                    _, record = _record_in(path)
+                    for draw, sums in _saved_game(game, record).statistics.items():
+                        totals[draw] += sums
+        return totals
 
     def load_preferences(self) -> Preferences:
         return self._load("options", Preferences.checked) or Preferences()
