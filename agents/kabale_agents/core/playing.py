@@ -95,35 +95,12 @@ def play_game(
 
     `on_answer` is called whenever the agent has answered. Each action goes to `log` at once.
     """
-    if on_answer and log is None:
-        return _play_step_by_step(agent, position, seed, with_notes, on_answer)
     game = SingleGame(position, with_notes, log or ActionLog(), on_answer)
     try:
         game.play(agent, seed)
     except BaseException as error:
         return _result_of(game, failure_of(error))
     return _result_of(game)
-
-
-def _play_step_by_step(
-    agent: BatchAgent, position: Position, seed: int, with_notes: bool, on_action: Any
-) -> Played:
-    """For a caller that must be told each action, because it keeps no log."""
-    played = Played(ERROR, 0, 0, 0.0, [])
-    try:
-        agent.reset(seed)
-        while not position.end:
-            action = next_action(agent, position)
-            played.notes += agent.notes() if with_notes else []
-            if action == GIVE_UP:
-                break
-            on_action(action)
-            played.actions.append(action)
-            played.total += position.step_uncounted(action)[1]
-        played.end = end_name(position.end)
-    except BaseException as error:
-        played.failure = failure_of(error)
-    return replace(played, foundation=position.foundation, face_down=position.face_down)
 
 
 def _result_of(game: SingleGame, failure: Failure | None = None) -> Played:
