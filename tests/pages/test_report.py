@@ -4,10 +4,11 @@ import json
 import re
 
 import pytest
-from playwright.sync_api import expect
 
 from browsing import PHONE_AND_DESK, assert_fits
 from helpers import read_results
+
+expect = pytest.importorskip("playwright.sync_api").expect
 
 
 @pytest.fixture
@@ -49,7 +50,12 @@ def test_the_report_leads_with_the_users_agent_and_its_differences_run_one_way(k
     line = "benchmark KabaleDraw3 --agent heuristic@is_lost=0 --games 300 --jobs 1 --seconds 0.02"
     kabale(f"{line} --baselines --report r.html --json r.json")
     page = visit("r.html")
-    expect(page.locator("#verdict")).to_contain_text(re.compile("^heuristic@is_lost=0 is number"))
+    expect(page.locator("#verdict")).to_contain_text(
+        re.compile(
+            r"^heuristic@is_lost=0 has \S+ won, less than \d of the 9 other rows\. Its gap to \S+\* "
+        )
+    )
+    expect(page.locator("#report table").nth(1)).to_contain_text("search*")
     first, *others = page.locator("#report table").first.locator("tr").all_inner_texts()[1:]
     assert f"{read_results('r.json')[0]['win_rate']:.1%}" in first
     assert all("*" in row and "300" in row for row in others)
@@ -59,8 +65,8 @@ def test_the_report_leads_with_the_users_agent_and_its_differences_run_one_way(k
         for bar in bars.all()
     }
     assert all(name.startswith("heuristic@is_lost=0 − ") for name in colours)
-    assert colours["heuristic@is_lost=0 − random"] == "#7dbd9b"
-    assert colours["heuristic@is_lost=0 − search"] == "#e79098"
+    assert colours["heuristic@is_lost=0 − random*"] == "#7dbd9b"
+    assert colours["heuristic@is_lost=0 − search*"] == "#e79098"
     expect(page.locator("#remarks")).to_contain_text("it is partial")
     expect(page.locator("#report")).not_to_contain_text("stalled")
     page.locator("#samples a").first.click()

@@ -65,13 +65,13 @@ def compare(
 
     if luck:
         _measure_luck(scores)
-    scores.episodes.clear()  # they are large, and the caller may keep the results
     if picture:
         from kabale_training.reports.curves import draw_curves
 
         draw_curves(picture, scores.setting, methods, dumps(_MADE_BY))
     results = Results(scores, None, **_MADE_BY)
     outputs.write(results)
+    scores.episodes.clear()  # they are large, and the caller may keep the results
     tell_troubles(scores)
     return results
 
@@ -102,8 +102,9 @@ def _measure_luck(scores: Scores) -> None:
         )
     with new_progress() as progress:
         for label, episodes in scores.episodes.items():
-            games = progress.track(episodes, description=f"luck of {label}")
-            scores.entries[label].luck = luck_of(games)
+            entry = scores.entries[label]
+            if len(entry.outcomes):  # the earliest results files have none to set the luck against
+                entry.luck = luck_of(progress.track(episodes, description=f"luck of {label}"))
     entries = scores.entries.values()
     if missing := [entry.agent for entry in entries if not (len(entry.luck) or entry.shipped)]:
         notice(f"no episodes of {', '.join(missing)}, so no score adjusted for luck")

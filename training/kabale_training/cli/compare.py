@@ -15,14 +15,7 @@ def compare(
     baseline: flags.Baseline = None,
     baselines: flags.Baselines = False,
     group: flags.Groups = None,
-    luck: Annotated[
-        bool,
-        Option(
-            "--luck",
-            help="Also give each score with the luck of the deal and the cards taken out, "
-            "which has a narrower interval. It needs episodes.",
-        ),
-    ] = False,
+    luck: flags.Luck = False,
     json: flags.JsonFile = None,
     report: flags.Report = None,
     table: flags.Table = None,

@@ -5,11 +5,13 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from kabale_env.episodes import Episode
 from kabale_env.page import page_of
+from kabale_env.page.data import game_data
 from kabale_env.support.files import write_text
 from kabale_training.reports import sheets
 from kabale_training.results.intervals import Estimate
-from kabale_training.results.model import Entry, Scores, Setting
+from kabale_training.results.model import SAMPLES, Entry, Scores, Setting
 from kabale_training.results.rows import (
     Difference,
     Row,
@@ -79,8 +81,16 @@ def _run_details(run: Entry) -> dict[str, Any]:
 
 def _samples(scores: Scores, runs: Sequence[Entry]) -> Iterator[dict[str, Any]]:
     for number, run in enumerate(runs):
-        for game in scores.samples.get(run.agent, ()):
+        games = scores.samples.get(run.agent) or _first_games(scores.episodes.get(run.agent, ()))
+        for game in games:
             yield game | {"row": number, "agent": run.agent[:_LONGEST_NAME]}
+
+
+def _first_games(episodes: Sequence[Episode]) -> list[dict[str, Any]]:
+    """The first wins and the first losses, as the page takes them."""
+    wins = [index for index, episode in enumerate(episodes) if episode.won]
+    losses = [index for index, episode in enumerate(episodes) if not episode.won]
+    return [game_data(index, episodes[index]) for index in wins[:SAMPLES] + losses[:SAMPLES]]
 
 
 def _verdict(setting: Setting, rows: Sequence[Row]) -> Iterator[str]:

@@ -146,7 +146,7 @@ def return_name(setting: Setting) -> str:
 
 
 def _adjusted_heading(setting: Setting) -> str:
-    measure = "money" if setting.is_for_money else "wins"
+    measure = "money" if setting.is_for_money else "win rate"
     return f"{measure}, adjusted\nfor luck (95%)"
 
 

@@ -55,13 +55,21 @@ def as_latex(sheet: Sheet, notes: Sequence[str] = ()) -> str:
     columns = range(len(sheet.headings))
     sides = "".join("l" if column in sheet.text_columns else "r" for column in columns)
     lines = [rf"\begin{{tabular}}{{{sides}}}", _latex_line(sheet.headings), r"\hline"]
-    lines += [_latex_line(line) for line in sheet.lines]
+    lines += [_latex_line(_with_minus_signs(sheet, line)) for line in sheet.lines]
     if notes:
         lines.append(r"\hline")
     across = rf"\multicolumn{{{len(columns)}}}{{p{{0.9\linewidth}}}}"
     lines += [rf"{across}{{\footnotesize {_in_latex(note)}}} \\" for note in notes]
     lines.append(r"\end{tabular}")
     return "\n".join(lines)
+
+
+def _with_minus_signs(sheet: Sheet, line: Sequence[str]) -> list[str]:
+    """LaTeX would print the sign of a negative figure as a hyphen."""
+    return [
+        cell if column in sheet.text_columns else cell.replace("-", "−")
+        for column, cell in enumerate(line)
+    ]
 
 
 def _latex_line(cells: Sequence[str]) -> str:

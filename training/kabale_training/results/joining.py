@@ -90,7 +90,7 @@ def add_scores(joint: Scores, other: Scores, origin: str) -> None:
         samples = [game for game in other.samples.get(label, ()) if game["index"] < games]
         if samples:
             joint.samples[kept.agent] = samples
-        if label in other.episodes and len(kept.outcomes):
+        if label in other.episodes:
             joint.episodes[kept.agent] = other.episodes[label][:games]
     for label, members in other.groups.items():
         _add_group(joint, label, [new_labels[member] for member in members], origin)

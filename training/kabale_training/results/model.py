@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from kabale_env.engine.cards import CARDS
 from kabale_env.episodes import ENDINGS, Episode
@@ -20,6 +20,7 @@ from kabale_training.results.intervals import Interval, bounded_mean, wilson_int
 from kabale_training.results.outcomes import OUTCOME, is_whole
 
 DEAL_VERDICTS = ("winnable", "unwinnable", "unknown")
+SAMPLES = 3  # wins, and losses, that a report shows for each agent
 
 
 class Facts(Schema):
@@ -126,7 +127,7 @@ class Entry(Facts):
     marks: list[str] = Field(default_factory=list)  # of its episodes
     settings: dict[str, Any] = Field(default_factory=dict)  # of a language model
     usage: dict[str, int] = Field(default_factory=dict)
-    analysis: Annotated[AnalysisTotals | None, BeforeValidator(lambda given: given or None)] = None
+    analysis: AnalysisTotals | None = None
     shipped: bool = False
     replayed: bool = False
 
