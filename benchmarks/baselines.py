@@ -1,81 +1,161 @@
-"""Remake the shipped results of the tasks: python benchmarks/baselines.py FOLDER [TASK...]
+"""Remake the shipped results of the tasks, or only some of their rows.
 
-FOLDER keeps each agent's results file. One that is there is not made again, so delete those of the
-agents that have changed. From nothing, the six tasks take some hours of one core.
+    python benchmarks/baselines.py FOLDER                 # everything: some hours of one core
+    python benchmarks/baselines.py FOLDER KlondikeDraw3 --row td --row search
+
+A row that is named replaces the shipped one, or is added, and the others stay as they are.
+FOLDER keeps each row's runs and results file, so that an interrupted command can be repeated. A
+file that is there is not made again: delete it if its agent has changed. Then run `make docs`.
 """
 
+import argparse
+import contextlib
 import gzip
 import json
 import subprocess
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from kabale_env.support.files import replacing, write_json
 from kabale_env.tasks import TASKS, Task, find_task
 from kabale_training import benchmark, compare, train
-from kabale_training.results.shipped import shipped_file
+from kabale_training.results.joining import add_scores, joined
+from kabale_training.results.model import Scores
+from kabale_training.results.rows import leading_rows
+from kabale_training.results.shipped import read_shipped, shipped_file
+from kabale_training.results.writing import record_of
 
-EXAMPLES = Path(__file__).parent.parent / "docs/examples"
-POLICIES = {"mlp": "PPO-MLP-2M", "cards": "PPO-cards-2M"}
-# Of KlondikeDraw3: each example, the folder that it writes, and its row.
-ALGORITHMS = [
-    ("ppo.py", "ppo", "plain-PPO-2M"),
-    ("pqn.py", "pqn", "PQN-2M"),
-    ("with_sb3.py", "sb3", "MaskablePPO-2M"),
-]
+EXAMPLES = Path(__file__).resolve().parent.parent / "docs/examples"
+SEEDS = [0, 1, 2]
+CEILING = "ceiling"  # the solver's verdicts, which are remade as a row is
+BUILT_IN = ["random", "greedy", "heuristic", "ppo", "cards", "td", "search"]
+POLICIES = {"PPO-MLP-2M": "mlp", "PPO-cards-2M": "cards"}
+# The examples that plan, as `--agent` takes them. They have rows at KlondikeDraw3.
+PLANNERS = {
+    "expectimax": f"{EXAMPLES}/expectimax.py:Expectimax",
+    "rollout": f"{EXAMPLES}/rollout.py:Rollout",
+}
+# The examples that learn: each one's script, the folder that it writes, and its tasks.
+ALGORITHMS = {
+    "plain-PPO-2M": ("ppo.py", "runs/ppo", ["KlondikeDraw3"]),
+    "PQN-2M": ("pqn.py", "runs/pqn", ["KlondikeDraw3"]),
+    "MaskablePPO-2M": ("with_sb3.py", "runs/sb3", ["KlondikeDraw3", "KlondikePlain"]),
+}
+
+Recipe = Callable[[Task, str, Path], None]  # writes the results file of the row with that label
 
 
-def agents_of(task: Task) -> list[str]:
-    if not task.help:
-        return ["random"]
-    cards = [] if "passes" in task.rules else ["cards"]
-    return ["random", "greedy", "heuristic", "ppo", *cards, "td", "search"]
+def recipes_of(task: Task) -> dict[str, Recipe]:
+    recipes: dict[str, Recipe] = {CEILING: solve_deals}
+    for name in BUILT_IN if task.help else ["random"]:
+        recipes[name] = partial(score_agent, name)
+    if task.name == "KlondikeDraw3":
+        for label, agent in PLANNERS.items():
+            recipes[label] = partial(score_agent, agent)
+    for label, policy in POLICIES.items():
+        recipes[label] = partial(train_policy, policy)
+    for label, (script, runs, tasks) in ALGORITHMS.items():
+        if task.name in tasks:
+            recipes[label] = partial(run_example, script, runs)
+    return recipes
 
 
-def policies_of(task: Task) -> tuple[str, ...]:
-    return ("mlp",) if "passes" in task.rules else ("mlp", "cards")
+def solve_deals(task: Task, label: str, file: Path) -> None:
+    benchmark(task.name, "random", ceiling=True, json=file, resume=True)
 
 
-def relabelled(record: dict, label: str) -> dict:
+def score_agent(agent: str | Path, task: Task, label: str, file: Path) -> None:
+    benchmark(task.name, {label: agent}, json=file, resume=True)
+
+
+def train_policy(policy: str, task: Task, label: str, file: Path) -> None:
+    runs = Path(policy)
+    train(task.name, runs, policy=policy, seeds=SEEDS, resume=runs.exists())
+    score_agent(runs, task, label, file)
+
+
+def run_example(script: str, runs: str, task: Task, label: str, file: Path) -> None:
+    for seed in SEEDS:
+        if Path(runs, f"seed-{seed}", "results.json").exists():
+            continue
+        command = [sys.executable, str(EXAMPLES / script), "--seed", str(seed)]
+        if task.name != "KlondikeDraw3":
+            command += ["--task", task.name]
+        subprocess.run(command, check=True)
+    write_json(file, relabelled(compare(runs).as_dict(), label))
+
+
+def relabelled(record: dict[str, Any], label: str) -> dict[str, Any]:
     """One group's results, named without its folder."""
     for number, result in enumerate(record["results"], 1):
         result["agent"] = f"{label} {number}"
-    record["groups"] = [{"label": label, "agents": [r["agent"] for r in record["results"]]}]
-    return record
+    members = [result["agent"] for result in record["results"]]
+    return record | {"groups": [{"label": label, "agents": members}]}
 
 
-def made_files(task: Task, folder: Path) -> list[Path]:
-    files = []
-    for agent in agents_of(task):
-        files.append(file := folder / f"{agent}.json")
-        if not file.exists():
-            benchmark(task.name, agent, ceiling=agent == "random", json=file, resume=True)
-    for policy in policies_of(task):
-        files.append(file := folder / f"train-{policy}.json")
-        if not file.exists():
-            runs = folder / policy
-            train(task.name, runs, policy=policy, seeds=[0, 1, 2], resume=runs.exists())
-            benchmark(task.name, {POLICIES[policy]: runs}, json=file, resume=True)
-    for script, name, label in ALGORITHMS if task.name == "KlondikeDraw3" else ():
-        files.append(file := folder / f"example-{name}.json")
-        if not file.exists():
-            for seed in "012":
-                command = [sys.executable, EXAMPLES.resolve() / script, "--seed", seed]
-                subprocess.run(command, cwd=folder, check=True)
-            write_json(file, relabelled(compare(folder / "runs" / name).as_dict(), label))
-    return files
-
-
-def remake(task: Task, folder: Path) -> None:
+def remake(task: Task, labels: list[str], folder: Path) -> None:
+    """Each row is shipped as soon as it is made."""
+    recipes = recipes_of(task)
     folder.mkdir(parents=True, exist_ok=True)
-    record = compare(made_files(task, folder)).as_dict()
-    del record["made_by"]
+    for label in labels:
+        file = Path(f"{label}.json")
+        # A run records its command, which must not have a path of this machine in it.
+        with contextlib.chdir(folder):
+            if not file.exists():
+                recipes[label](task, label, file)
+        made = joined([folder / file])
+        scores = (
+            read_shipped(task.name) if shipped_file(task.name).exists() else Scores(made.setting)
+        )
+        if made.setting != scores.setting:
+            raise ValueError(f"{folder / file} is not of all the test deals of {task.name}")
+        if label == CEILING:
+            scores.verdicts = made.verdicts
+        else:
+            replace_row(scores, label, made)
+        ship(task, scores)
+
+
+def replace_row(scores: Scores, label: str, made: Scores) -> None:
+    rows = leading_rows(made)
+    if [row.label for row in rows] != [label]:
+        raise ValueError(f"the results file of {label} must hold that row, and no other")
+    if rows[0].unranked:
+        raise ValueError(f"{label} is unranked: {'; '.join(rows[0].unranked)}")
+    for run in scores.groups.pop(label, [label]):
+        scores.entries.pop(run, None)
+    add_scores(scores, made, label)
+
+
+def ship(task: Task, scores: Scores) -> None:
+    record = record_of(scores)
+    # Differences follow from the outcomes, and would only take room.
     record = {key: value for key, value in record.items() if not key.endswith("differences")}
     with replacing(shipped_file(task.name), "wb") as shipped:
         shipped.write(gzip.compress(json.dumps(record).encode(), mtime=0))
 
 
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("tasks", nargs="*", help="[default: all]")
+    parser.add_argument("--row", action="append", help="a row's label; repeat it [default: all]")
+    args = parser.parse_args(arguments)
+
+    tasks = [find_task(name) or parser.error(f"{name} is no task") for name in args.tasks] or TASKS
+    known = dict.fromkeys(label for task in tasks for label in recipes_of(task))
+    for label in args.row or ():
+        if label not in known:
+            parser.error(f"{label} is none of the rows {', '.join(known)}")
+    for task in tasks:
+        labels = [label for label in recipes_of(task) if label in (args.row or known)]
+        remake(task, labels, args.folder / task.name)
+
+
 if __name__ == "__main__":
-    root, *names = sys.argv[1:]
-    for wanted in [find_task(name) or sys.exit(f"{name} is no task") for name in names] or TASKS:
-        remake(wanted, Path(root, wanted.name))
+    main(sys.argv[1:])

@@ -4,28 +4,36 @@ from pathlib import Path
 
 from kabale_env.options import rules_in_words
 from kabale_env.tasks import TASKS, Task
-from kabale_training.reports.sheets import measure_of, percent, signed
+from kabale_training.reports.sheets import measure_of, percent, signed, steps_in_brief
 from kabale_training.reports.tables import as_markdown, sheet_of
+from kabale_training.results.intervals import Estimate
 from kabale_training.results.joining import add_scores, joined
-from kabale_training.results.model import Scores
-from kabale_training.results.rows import leading_rows
+from kabale_training.results.model import DEAL_VERDICTS, Scores
+from kabale_training.results.rows import Row, leading_rows, proven_verdicts
 from kabale_training.results.shipped import shipped_scores
-from kabale_training.results.writing import record_of
+from kabale_training.results.writing import ceiling_of
 
 ENTRIES = Path(__file__).with_name("entries")
 HEAD = """# Scoreboard
 
-One table for each [task](tasks.md), by [track](agents.md#tracks), on all its 10,000 deals. Brackets
-hold 95% intervals. Lower-case names are the [built-in agents](agents.md#the-built-in-agents). The
-others are means over three seeds at the budget of 2 million steps:
+Each [task](tasks.md) has one table, ordered by [track](tasks.md#tracks). Every score is on the
+task's 10,000 test deals, and the brackets hold its 95% interval.
 
-| row | trained by |
-|---|---|
-| PPO-cards-2M, PPO-MLP-2M | `kabale train TASK --policy cards --seeds 0,1,2`; the same with `mlp` |
-| plain-PPO-2M, PQN-2M, MaskablePPO-2M | the [examples](own-algorithm.md#examples) |
+- `random`, `greedy`, `heuristic`, `ppo`, `cards`, `td` and `search` are the
+  [built-in agents](agents.md#the-built-in-agents).
+- `expectimax` and `rollout` are the [examples](examples) that plan.
+- `PPO-cards-2M` and `PPO-MLP-2M` are means over `kabale train TASK --policy cards --seeds 0,1,2`,
+  and over the same with `mlp`. `2M` is the budget of 2 million steps.
+- `plain-PPO-2M`, `PQN-2M` and `MaskablePPO-2M` are means over three seeds of the
+  [examples that learn](own-algorithm.md#examples).
 
-Times are one worker's, on [this machine](figures.md). `make docs` builds this page from the shipped
-results, which [`benchmarks/baselines.py`](../benchmarks/baselines.py) remakes."""
+`steps` are those of training. [Simulated steps](tasks.md#tracks) are those that a planner tries out
+before it moves. Times are those of one worker on [this machine](figures.md).
+
+![Win rate against the time a game, for each planner at KlondikeDraw3](images/planners.png)
+
+`make docs` builds this page and its picture from the shipped results, which
+[`benchmarks/baselines.py`](../benchmarks/baselines.py) remakes."""
 FOOT = """## Adding an entry
 
 1. Score your agent at the task, with three seeds if it learns. Give it
@@ -54,31 +62,43 @@ def scores_of(task: Task) -> Scores:
     return scores
 
 
+def rows_by_track(scores: Scores) -> list[Row]:
+    """The best first. A track's rows stand together, at the place of its best."""
+    rows = sorted(leading_rows(scores), key=lambda row: -measure_of(scores.setting, row).mean)
+    tracks = [row.track for row in rows]
+    return sorted(rows, key=lambda row: tracks.index(row.track))
+
+
+def milliseconds(row: Row) -> str:
+    time = 1000 * (row.runs[0].seconds_per_game or 0)
+    return f"{time:.1f}" if time < 10 else f"{time:,.0f}"
+
+
+def table(scores: Scores) -> str:
+    rows = rows_by_track(scores)
+    for row in rows:
+        if row.unranked:
+            raise ValueError(f"{scores.setting.task}: the shipped {row.label} is unranked")
+    columns = {"track": [row.track for row in rows], "agent": [row.label for row in rows]}
+    if scores.setting.is_for_money:
+        columns["money a game"] = [signed(row.mean_return) for row in rows]
+    columns["won"] = [percent(row.win_rate) for row in rows]
+    columns["steps"] = [steps_in_brief(row.steps) for row in rows]
+    columns["simulated steps a game"] = [steps_in_brief(row.simulated_steps) for row in rows]
+    columns["ms a game"] = [milliseconds(row) for row in rows]
+    return as_markdown(sheet_of(columns, "agent"))
+
+
 def section(task: Task) -> str:
     scores = scores_of(task)
-    setting, ceiling = scores.setting, record_of(scores)["ceiling"]
-    rows = sorted(leading_rows(scores), key=lambda row: -measure_of(setting, row).mean)
-    tracks = [row.track for row in rows]
-    rows.sort(key=lambda row: tracks.index(row.track))
-    if unranked := [row.label for row in rows if row.unranked]:
-        raise ValueError(f"{task.name}: the shipped {unranked[0]} is unranked")
-    times = [1000 * (row.runs[0].seconds_per_game or 0) for row in rows]
-    columns = {
-        "track": [row.track for row in rows],
-        "agent": [row.label for row in rows],
-        "money a game": [signed(row.mean_return) * setting.is_for_money for row in rows],
-        "won": [percent(row.win_rate) for row in rows],
-        "steps": [f"{row.steps / 1e6:.1f}M" * (row.steps > 0) for row in rows],
-        "ms a game": [f"{time:.{int(time < 10)}f}" for time in times],
-    }
-    low, high = (f"{100 * end:.1f}" for end in ceiling["winnable_ci95"])
-    rules = rules_in_words(setting.game, setting.options)
-    rules += "" if task.help else ", with no direct moves and no pruning"
-    return (
-        f"## {task.name}\n\n{rules}. With every card known, "
-        f"{ceiling['winnable'] / setting.games:.1%} ({low}–{high}) of the deals can be won.\n\n"
-        + as_markdown(sheet_of(columns, "agent"))
-    )
+    rules = rules_in_words(scores.setting.game, scores.setting.options)
+    if not task.help:
+        rules += ", with no direct moves and no pruning"
+    verdicts = proven_verdicts(scores)
+    ceiling = ceiling_of([verdicts.count(verdict) for verdict in DEAL_VERDICTS])
+    winnable = Estimate(ceiling["winnable"] / len(verdicts), ceiling["winnable_ci95"])
+    about = f"{rules}. With every card known, {percent(winnable)} of the deals can be won."
+    return f"## {task.name}\n\n{about}\n\n{table(scores)}"
 
 
 def scoreboard() -> str:

@@ -1,6 +1,9 @@
 """The shipped results are those of today's agents and trainer."""
 
+import json
+import runpy
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +12,14 @@ import pytest
 from kabale_env.tasks import BUDGET, TASKS
 from kabale_training import benchmark, compare
 from kabale_training.learning.settings import Settings
+from kabale_training.results import shipped as shipped_module
 from kabale_training.results.shipped import shipped_file, shipped_scores
+from kabale_training.results.writing import record_of
 
 NAMES = [task.name for task in TASKS]
 REMAKE = "remake the shipped results with benchmarks/baselines.py"
+ROOT = Path(__file__).parent.parent.parent
+BASELINES = runpy.run_path(str(ROOT / "benchmarks/baselines.py"))
 
 
 def test_they_are_small():
@@ -23,7 +30,7 @@ def test_they_are_small():
 def test_a_sample_of_each_agents_games_is_played_again_alike(name, folder):
     shipped = shipped_scores(name)
     runs = {run for group in shipped.groups.values() for run in group}
-    for agent in shipped.entries.keys() - runs:
+    for agent in shipped.entries.keys() - runs - BASELINES["PLANNERS"].keys():
         entry = shipped.entries[agent]
         assert entry.totals.games == 10_000
         results = benchmark(name, agent, games=6 if agent == "search" else 30, jobs=0)
@@ -31,6 +38,55 @@ def test_a_sample_of_each_agents_games_is_played_again_alike(name, folder):
         for column in entry.outcomes.dtype.names:
             now = getattr(results[agent], column)
             np.testing.assert_equal(now, entry.outcomes[column][: len(now)], REMAKE)
+
+
+@pytest.mark.slow
+def test_the_examples_that_plan_still_play_their_shipped_games(folder):
+    shipped = shipped_scores("KlondikeDraw3").entries
+    for label, agent in BASELINES["PLANNERS"].items():
+        assert label in shipped, REMAKE
+        now = benchmark("KlondikeDraw3", {label: agent}, games=4, jobs=0)[label]
+        np.testing.assert_equal(now.foundation, shipped[label].outcomes["foundation"][:4], REMAKE)
+        assert shipped[label].simulated_steps > 0
+
+
+@pytest.fixture
+def remake(folder, monkeypatch):
+    """`baselines.py` on a copy of the shipped KlondikePlain, with a row's results file at hand."""
+    copy = Path(shutil.copy(shipped_file("KlondikePlain"), folder))
+    monkeypatch.setattr(shipped_module, "shipped_file", lambda task: copy)
+    monkeypatch.setitem(BASELINES["main"].__globals__, "shipped_file", lambda task: copy)
+    (folder / "KlondikePlain").mkdir()
+
+    def remake(label, record):
+        (folder / f"KlondikePlain/{label}.json").write_text(json.dumps(record))
+        BASELINES["main"]([".", "KlondikePlain", "--row", label])
+        return record_of(shipped_module.read_shipped("KlondikePlain"))
+
+    return remake
+
+
+@pytest.mark.slow
+def test_one_row_is_replaced_or_added_and_the_others_stay(remake):
+    before = record_of(shipped_module.read_shipped("KlondikePlain"))
+    old = {result["agent"]: result for result in before["results"]}
+    timed_anew = old["random"] | {"seconds_per_game": 5.0}
+    after = remake("random", before | {"results": [timed_anew], "groups": []})
+    assert {result["agent"]: result for result in after["results"]} == old | {"random": timed_anew}
+    assert (after["groups"], after["ceiling"]) == (before["groups"], before["ceiling"])
+
+    runs = [result for name, result in old.items() if name.startswith("PPO-MLP")]
+    group = BASELINES["relabelled"](before | {"results": runs}, "MaskablePPO-2M")
+    for _ in range(2):
+        labels = [row["label"] for row in remake("MaskablePPO-2M", group)["groups"]]
+        assert sorted(labels) == ["MaskablePPO-2M", "PPO-MLP-2M", "PPO-cards-2M"]
+
+
+def test_a_partial_row_is_not_shipped(remake):
+    partial = benchmark("KlondikePlain", "random", games=5, jobs=0).as_dict()
+    with pytest.raises(ValueError, match="not of all the test deals"):
+        remake("random", partial)
+    assert shipped_scores("KlondikePlain").entries["random"].totals.games == 10_000
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -44,6 +100,7 @@ def test_the_curves_are_those_of_the_trainers_defaults_at_the_budget(name):
             if label.startswith("PPO-"):
                 given = {"game": name, "policy": label.split("-")[1], "seed": seed, "threads": 1}
                 out = Path(shlex.split(training.command)[-1])
+                assert not out.is_absolute()
                 assert training.command == Settings.checked(given).command(out), REMAKE
 
 

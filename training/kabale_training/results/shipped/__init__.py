@@ -12,9 +12,14 @@ def shipped_file(task: str) -> Path:
     return Path(__file__).with_name(f"{task}.json.gz")
 
 
+def read_shipped(task: str) -> Scores:
+    """As the file has them."""
+    return scores_in(gzip.decompress(shipped_file(task).read_bytes()).decode())
+
+
 def shipped_scores(task: str) -> Scores:
-    text = gzip.decompress(shipped_file(task).read_bytes()).decode()
-    scores = scores_in(text)
+    """Marked as shipped, to stand beside a user's results."""
+    scores = read_shipped(task)
     for entry in scores.entries.values():
         entry.shipped = True
     return scores
