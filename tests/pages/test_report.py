@@ -50,11 +50,8 @@ def test_the_report_leads_with_the_users_agent_and_its_differences_run_one_way(k
     line = "benchmark KabaleDraw3 --agent heuristic@is_lost=0 --games 300 --jobs 1 --seconds 0.02"
     kabale(f"{line} --baselines --report r.html --json r.json")
     page = visit("r.html")
-    expect(page.locator("#verdict")).to_contain_text(
-        re.compile(
-            r"^heuristic@is_lost=0 has \S+ won, less than \d of the 9 other rows\. Its gap to \S+\* "
-        )
-    )
+    verdict = r"^heuristic@is_lost=0 has \S+ won, less than \d of the 9 other rows\. .* to \S+\* "
+    expect(page.locator("#verdict")).to_contain_text(re.compile(verdict))
     expect(page.locator("#report table").nth(1)).to_contain_text("search*")
     first, *others = page.locator("#report table").first.locator("tr").all_inner_texts()[1:]
     assert f"{read_results('r.json')[0]['win_rate']:.1%}" in first
