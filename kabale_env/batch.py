@@ -35,7 +35,8 @@ class Batch(ManyGames):
         choices: Array = NO_CHOICES,
         threads: int | None = 1,
     ) -> None:
-        self.game, self.options = game, options
+        self.game = game
+        self.options = options
         self.size = whole_number("num_envs", size, 1)
         if threads is None:
             threads = max(1, min(available_cores(), self.size // _GAMES_PER_THREAD))
@@ -54,10 +55,12 @@ class Batch(ManyGames):
         self._dealt[fresh] = 0
 
     def configure(self, options: Options, choices: Array, starts: Positions | None) -> None:
-        """Each game takes them up with its next deal."""
+        """Each game takes the new settings up with its next deal."""
         if options != self.options:
-            self.options, self._outdated = options, np.ones(self.size, bool)
-        self._choices, self.starts = choices, starts
+            self.options = options
+            self._outdated = np.ones(self.size, bool)
+        self._choices = choices
+        self.starts = starts
 
     def dealer(self) -> kernels.Dealer:
         starts = self._states[:0] if self.starts is None else self.starts.states

@@ -85,19 +85,22 @@ class PatienceEnv(EnvSettings, gym.Env[Array, int]):
         return self._choices, self._starts
 
     def _adopt(self, options: Options, choices: Array, starts: Positions | None) -> None:
-        self._choices, self._starts = choices, starts
+        self._choices = choices
+        self._starts = starts
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """Options: a `deal` line to play, or a `position` to go on from."""
-        line, position = map(checked_reset_options(options).get, ("deal", "position"))
+        given = checked_reset_options(options)
+        line = given.get("deal")
+        position = given.get("position")
         start = None if position is None else unfinished(self, _one_position(position))[0]
         cards = None if line is None else np.frombuffer(parse_deal(line), np.int8)
         if seed is not None:
             super().reset(seed=whole_number("a seed", seed, 0))
             self._dealt = 0
-        if start:
+        if start is not None:
             self._position = Position.from_states(self.game.name, self.options, start.states)
         elif cards is None and self._starts is not None:
             self._position = self._next_start(self._starts)
@@ -112,24 +115,28 @@ class PatienceEnv(EnvSettings, gym.Env[Array, int]):
 
     def _next_in_stream(self) -> tuple[int, int]:
         """The seed of the next episode's stream, and its number in that stream."""
-        seed, index = self.np_random_seed, self._dealt
-        if seed == ASSIGNED:
-            seed, index = int(self.np_random.integers(2**63)), 0
+        index = self._dealt
         self._dealt += 1
-        return seed, index
+        if self.np_random_seed == ASSIGNED:
+            return int(self.np_random.integers(2**63)), 0
+        return self.np_random_seed, index
 
     def _next_deal(self) -> Array:
         cards: Array = seeded_deals(PLAY, *self._next_in_stream(), 1, self._choices)[0]
         return cards
 
     def _next_start(self, starts: Positions) -> Position:
-        (seed, index), states = self._next_in_stream(), starts.states.take([0])
+        seed, index = self._next_in_stream()
+        states = starts.states.take([0])
         dealer = np.array([seed_word(seed)]), np.array([index]), self._choices, starts.states
         kernels.deal_many(states, np.arange(1), dealer)
         return Position.from_states(self.game.name, self.options, states)
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        result = (self._position or self.position).step_uncounted(action)
+        position = self._position or self.position
+        result = position.step_uncounted(action)
+        info = result[4]
+        self._stalls.note(info["illegal"], info["end"], position.options.stall_limit)
         if self.render_mode == "human":
             self.render()
         return result

@@ -164,8 +164,9 @@ def with_task(name: str, given: Mapping[str, Any], is_scored: bool = False) -> d
     """
     if not (task := find_task(name)):
         return dict(given)
-    fixed = {**task.rules, **({} if is_scored else task.help)}
-    free, values = FREE_IN_SCORING if is_scored else FREE_IN_AN_ENV, vars(Options(**fixed))
+    fixed = dict(task.rules) if is_scored else {**task.rules, **task.help}
+    free = FREE_IN_SCORING if is_scored else FREE_IN_AN_ENV
+    values = vars(Options(**fixed))
     for option, value in given.items():
         if option not in free and values.get(option, value) != value:
             raise ValueError(
@@ -190,7 +191,8 @@ def rules_of(
     game: str, draw: int | None, passes: int | None, options: Mapping[str, Any] | None = None
 ) -> tuple[str, dict[str, Any]]:
     """The scored game's name and its checked options, from what a command was given."""
-    found, given = find_game(game), with_rules(options, draw, passes)
+    found = find_game(game)
+    given = with_rules(options, draw, passes)
     checked = Options.checked(found, with_task(game, given, is_scored=True))
     checked.warn_if_idle()
     return found.name, checked.as_dict()

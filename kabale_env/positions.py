@@ -192,7 +192,8 @@ def states_under(game: Game, options: Options, positions: Any) -> Array:
     if positions.game.name != game.name:
         raise ValueError(f"cannot mix positions of {positions.game.name} with {game.name}")
     for name in _RULES:
-        theirs, ours = getattr(positions.options, name), getattr(options, name)
+        theirs = getattr(positions.options, name)
+        ours = getattr(options, name)
         if theirs != ours:
             raise ValueError(f"cannot mix positions with {name}={theirs!r} and {name}={ours!r}")
     states: Array = positions.states

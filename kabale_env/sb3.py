@@ -1,6 +1,6 @@
 """The native Stable-Baselines3 `VecEnv`. Importing this module imports torch."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -49,12 +49,10 @@ class PatienceVecEnv(BatchSettings, VecEnv):
 
     def reset(self) -> Array:
         given = list(map(checked_reset_options, self._options))
-        lines, positions = ([one.get(key) for one in given] for key in ("deal", "position"))
-        has_deal, has_position = (
-            np.array([v is not None for v in of]) for of in (lines, positions)
-        )
-        deals = deal_choices([line for line in lines if line is not None] or None)
-        starts = unfinished(self, filter(None, positions)) if has_position.any() else None
+        has_deal, lines = _given_for("deal", given)
+        has_position, positions = _given_for("position", given)
+        deals = deal_choices(lines or None)
+        starts = unfinished(self, positions) if positions else None
         self._batch.seed(np.arange(self.num_envs), self._seeds)
         outcome = self._batch.begin(np.flatnonzero(~(has_deal | has_position)))
         self._batch.begin(np.flatnonzero(has_deal), deals, outcome)
@@ -77,6 +75,7 @@ class PatienceVecEnv(BatchSettings, VecEnv):
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         outcome = self._batch.step(self._actions)
+        self._stalls.note_batch(outcome.illegal, outcome.end, self.options.stall_limit)
         dones = outcome.end != 0
         infos = _infos(outcome)
         ended = np.flatnonzero(dones)
@@ -92,23 +91,15 @@ class PatienceVecEnv(BatchSettings, VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        games = list(self._get_indices(indices))
-        if method_name == "action_masks":
-            return list(self.action_masks()[games])
-        if method_name == "render":
-            return [render(self._batch.position(game), self.render_mode) for game in games]
-        raise AttributeError(f"the games have no method {method_name!r}")
+        """Of the single env: `action_masks`, `render`, `snapshot`, and `set_wrapper_attr` etc."""
+        return self._call_for(list(self._get_indices(indices)), method_name, *args, **kwargs)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """An option, `deals` or `starts` holds for each game from its next episode on."""
-        if len(set(self._get_indices(indices))) != self.num_envs:
-            raise ValueError("the games share their attributes: set them for all or none")
-        if attr_name in ("game", "options", "num_envs", "threads"):
-            raise ValueError(f"{attr_name} is fixed when the env is made")
-        setattr(self, attr_name, value)
+        self._set_for(list(self._get_indices(indices)), attr_name, value)
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
@@ -120,6 +111,13 @@ class PatienceVecEnv(BatchSettings, VecEnv):
 
     def close(self) -> None:
         """There is nothing to release."""
+
+
+def _given_for(name: str, options: Sequence[Mapping[str, Any]]) -> tuple[Array, list[Any]]:
+    """Which games have this option of `reset`, and their values."""
+    values = [of_game.get(name) for of_game in options]
+    is_given = np.array([value is not None for value in values])
+    return is_given, [value for value in values if value is not None]
 
 
 def _infos(outcome: Outcome) -> list[dict[str, Any]]:

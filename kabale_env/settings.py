@@ -1,6 +1,7 @@
 """What the three env interfaces share: their settings as attributes, and the options of `reset`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,10 @@ from kabale_env.games import find_game
 from kabale_env.jit import Array
 from kabale_env.options import OPTION_NAMES, Options, with_task
 from kabale_env.positions import Positions, checked_starts, states_under
+from kabale_env.rendering import render
+from kabale_env.stalls import StallWatch
+
+_FIXED = ("game", "options", "num_envs", "threads", "autoreset_mode", "max_episode_steps")
 
 
 class EnvSettings:
@@ -20,8 +25,14 @@ class EnvSettings:
     _name = ""  # of the game or the task
 
     def _set_up(self, name: str, options: Mapping[str, Any]) -> None:
-        self._name, self.game, self.options = name, find_game(name), Options.named(name, options)
+        self._name = name
+        self.game = find_game(name)
+        self.options = Options.named(name, options)
         self.options.warn_if_idle()
+
+    @cached_property
+    def _stalls(self) -> StallWatch:
+        return StallWatch()
 
     def _sources(self) -> tuple[Array, Positions | None]:
         """The deals to choose from, and the starts."""
@@ -70,6 +81,7 @@ class BatchSettings(EnvSettings):
     """Of an env whose games are one `Batch`."""
 
     _batch: Batch
+    render_mode: str | None
 
     def _sources(self) -> tuple[Array, Positions | None]:
         return self._batch.dealer()[2], self._batch.starts
@@ -85,9 +97,50 @@ class BatchSettings(EnvSettings):
         """The legal actions: bool `(num_envs, actions)`."""
         return self._batch.masks()
 
+    def _set_for(self, games: Sequence[int], name: str, value: Any) -> None:
+        if len(set(games)) != self._batch.size:
+            raise ValueError("the games share their attributes: set them for all or none")
+        if name in _FIXED:
+            raise ValueError(f"{name} is fixed when the env is made")
+        setattr(self, name, value)
+
+    def _call_for(self, games: Sequence[int], method: str, *args: Any, **kwargs: Any) -> list[Any]:
+        """What a method of the single env would return for each of these games."""
+        match method:
+            case "action_masks":
+                return list(self.action_masks()[list(games)])
+            case "render":
+                return [render(self._batch.position(game), self.render_mode) for game in games]
+            case "snapshot":
+                return list(self.snapshot()[games])
+            case "get_wrapper_attr":
+                shared = self._get_wrapper_attr(*args, **kwargs)
+            case "has_wrapper_attr":
+                shared = self._has_wrapper_attr(*args, **kwargs)
+            case "set_wrapper_attr":
+                shared = self._set_wrapper_attr(games, *args, **kwargs)
+            case _:
+                raise AttributeError(f"the games have no method {method!r}")
+        return [shared] * len(games)
+
+    def _get_wrapper_attr(self, name: str) -> Any:
+        return getattr(self, name)
+
+    def _has_wrapper_attr(self, name: str) -> bool:
+        return hasattr(self, name)
+
+    def _set_wrapper_attr(
+        self, games: Sequence[int], name: str, value: Any, *, force: bool = True
+    ) -> bool:
+        is_set = force or hasattr(self, name)
+        if is_set:
+            self._set_for(games, name, value)
+        return is_set
+
 
 def checked_reset_options(options: Mapping[str, Any] | None, *more: str) -> Mapping[str, Any]:
-    given, known = options or {}, ("deal", "position", *more)
+    given = options or {}
+    known = ("deal", "position", *more)
     for name in given:
         if name not in known:
             raise ValueError(f"unknown reset option {name!r}: reset takes {', '.join(known)}")

@@ -14,7 +14,7 @@ from kabale_env.env import ASSIGNED, spaces_of
 from kabale_env.jit import Array
 from kabale_env.position import Position
 from kabale_env.positions import Positions
-from kabale_env.rendering import RENDER_FPS, RENDER_MODES, checked_render_mode, render
+from kabale_env.rendering import RENDER_FPS, RENDER_MODES, checked_render_mode
 from kabale_env.settings import BatchSettings, checked_reset_options, unfinished
 from kabale_env.stepping import Outcome
 from kabale_env.support.checks import whole_number
@@ -94,7 +94,8 @@ class PatienceVectorEnv(BatchSettings, VectorEnv[Array, Array, Array]):
         chosen = np.zeros(self.num_envs, bool)
         chosen[games] = True
         if self.max_episode_steps:
-            self._steps[games], self._ended[games] = 0, outcome.end[games] != 0
+            self._steps[games] = 0
+            self._ended[games] = outcome.end[games] != 0
         if self.render_mode == "human":
             self.render()
         return self._batch.in_dtype(outcome.observations), _vector_info(outcome, chosen)
@@ -118,14 +119,17 @@ class PatienceVectorEnv(BatchSettings, VectorEnv[Array, Array, Array]):
         if self.max_episode_steps and restarts:
             self._batch.abandon(self._ended)
         outcome = self._batch.step(actions, restarts)
-        ended = terminated = outcome.end.astype(bool)
+        self._stalls.note_batch(outcome.illegal, outcome.end, self.options.stall_limit)
+        terminated = outcome.end.astype(bool)
+        ended = terminated
         truncated = np.zeros(self.num_envs, bool)
         if self.max_episode_steps:
             self._steps += 1
             if self.autoreset_mode is not AutoresetMode.DISABLED:
                 self._steps[self._ended] = 0 if restarts else 1
             truncated = self._steps >= self.max_episode_steps
-            ended = self._ended = terminated | truncated
+            ended = terminated | truncated
+            self._ended = ended
         final = {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
             final = _final_info(outcome, ended, self.options.dtype)
@@ -137,8 +141,31 @@ class PatienceVectorEnv(BatchSettings, VectorEnv[Array, Array, Array]):
         return observations, outcome.rewards, terminated, truncated, info
 
     def render(self) -> tuple[Any, ...]:
-        positions = map(self._batch.position, range(self.num_envs))
-        return tuple(render(position, self.render_mode) for position in positions)
+        return self.call("render")
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """For each game, an attribute or the result of a method, as in `SyncVectorEnv`."""
+        if hasattr(self, name) and not callable(getattr(self, name)):
+            return (getattr(self, name),) * self.num_envs
+        return tuple(self._call_for(range(self.num_envs), name, *args, **kwargs))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """An attribute, once for each game."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set an option, `deals` or `starts` for every game, from its next episode on.
+
+        The games share them, so a list with a value for each game must repeat one value.
+        """
+        value = values
+        if _has_one_for_each_game(name, values):
+            if len(values) != self.num_envs or any(other != values[0] for other in values):
+                raise ValueError(
+                    f"the games share {name}: give one value, or {self.num_envs} equal ones"
+                )
+            value = values[0]
+        self._set_for(range(self.num_envs), name, value)
 
     @cached_property
     def _everyone(self) -> Array:
@@ -148,6 +175,15 @@ class PatienceVectorEnv(BatchSettings, VectorEnv[Array, Array, Array]):
         if np.ndim(values) != 1 or len(values) != self.num_envs:
             raise ValueError(f"{name} must be one value, or a list of {self.num_envs}")
         return list(values)
+
+
+def _has_one_for_each_game(name: str, values: Any) -> bool:
+    """That is what a list means to Gymnasium. But `deals` and `starts` are lists themselves."""
+    if not isinstance(values, list | tuple):
+        return False
+    if name in ("deals", "starts"):
+        return not all(isinstance(value, str | Position) for value in values)
+    return True
 
 
 def _vector_info(outcome: Outcome, present: Array) -> dict[str, Any]:

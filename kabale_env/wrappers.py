@@ -56,7 +56,8 @@ class RecordEpisodes(gym.Wrapper[Array, int, Array, int], gym.utils.RecordConstr
         if self._recorded and self._recorded is not cast(PatienceEnv, self.unwrapped).position:
             raise ValueError("RecordEpisodes records whole games: after restore(), call reset()")
         result = self.env.step(action)
-        info, episode = result[-1], self._current
+        info = result[-1]
+        episode = self._current
         if episode:
             episode.actions.append(find_game(episode.env).checked_action(action))
             if info["illegal"]:
@@ -77,7 +78,8 @@ class DictObservation(gym.Wrapper[Any, int, Array, int], gym.utils.RecordConstru
         gym.utils.RecordConstructorArgs.__init__(self, style=style)
         super().__init__(env)
         self._key, self._mask_key, dtype, self._mask_dtype = _STYLES[style]
-        box, actions = cast(gym.spaces.Box, env.observation_space), cast(Any, env.action_space).n
+        box = cast(gym.spaces.Box, env.observation_space)
+        actions = cast(Any, env.action_space).n
         self._dtype: Any = dtype or box.dtype
         self.observation_space = gym.spaces.Dict(
             {
@@ -133,7 +135,8 @@ class QuickPiles(gym.Wrapper[Array, int, Array, int], gym.utils.RecordConstructo
 
     def step(self, action: int) -> tuple[Array, SupportsFloat, bool, bool, Info]:
         key = whole_number("a QuickPiles action", action, 0, len(self._quick.keys) - 1)
-        meant, position = self._actions()[key], self._patience.position
+        meant = self._actions()[key]
+        position = self._patience.position
         if meant is None and self.action_masks()[key]:
             meant = int(position.mask.argmax())
         elif meant is None:

@@ -328,7 +328,7 @@ def test_starts_that_do_not_fit_are_refused(new_env):
 @pytest.mark.parametrize("kind", ["single", "vector", "sb3"])
 def test_starts_can_be_changed_but_not_overruled(kind):
     env = {"single": make, "vector": vector, "sb3": PatienceVecEnv}[kind]("klondike", starts=some())
-    setters = {"single": "set_wrapper_attr", "vector": "__setattr__", "sb3": "set_attr"}
+    setters = {"single": "set_wrapper_attr", "vector": "set_attr", "sb3": "set_attr"}
     assign, later = getattr(env, setters[kind]), some(count=1, steps=20)
     for name, value in [] if kind == "vector" else [("draw", 1), ("deals", [shuffled(0)])]:
         with pytest.raises(ValueError, match="starts"):

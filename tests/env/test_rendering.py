@@ -1,10 +1,12 @@
 import dataclasses
 
+import av
+import gymnasium as gym
 import numpy as np
 import pytest
 from PIL import ImageColor
 
-from helpers import GAMES, make, shuffled, wander
+from helpers import GAMES, env_id, make, shuffled, wander
 from kabale_env import Position
 from kabale_env.engine.card_names import card_label
 from kabale_env.games.layout import CARD_HEIGHT, CARD_WIDTH
@@ -73,3 +75,24 @@ def test_a_direct_game_shows_its_whole_stock_in_order(game):
     assert draw_table(table).size == draw_table(dataclasses.replace(table, hand=(), waste=())).size
     turned = [dataclasses.replace(shown, is_direct=False) for shown in (table, exchanged)]
     assert draw_table(turned[0]).tobytes() == draw_table(turned[1]).tobytes()
+
+
+@pytest.mark.parametrize("is_vector", [False, True])
+def test_gymnasium_records_a_video(tmp_path, is_vector):
+    if is_vector:
+        envs = gym.make_vec(env_id("klondike"), 1, render_mode="rgb_array")
+        env, turn = gym.wrappers.vector.RecordVideo(envs, tmp_path / "videos"), [156]
+    else:
+        single = make("klondike", render_mode="rgb_array")
+        env, turn = gym.wrappers.RecordVideo(single, tmp_path / "videos"), 156
+    env.reset(seed=0)
+    for _ in range(3):
+        env.step(turn)
+    last = np.squeeze(env.unwrapped.render())
+    env.close()
+    (path,) = (tmp_path / "videos").glob("*.mp4")
+    with av.open(path) as video:
+        frames = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
+    assert len(frames) == 4
+    errors = [np.abs(frame.astype(int) - last).mean() for frame in frames]
+    assert np.argmin(errors) == 3

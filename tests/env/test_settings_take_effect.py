@@ -92,7 +92,7 @@ def test_assigning_a_setting_takes_effect(interface):
 @pytest.mark.parametrize(("name", "value"), [("open_cards", True), ("draw", 1), ("prune", False)])
 def test_a_tasks_env_stays_its_task(interface, name, value):
     env = copy.deepcopy(INTERFACES[interface]("KlondikeDraw3"))
-    setter = {"single": "set_wrapper_attr", "vector": "__setattr__", "sb3": "set_attr"}[interface]
+    setter = {"single": "set_wrapper_attr", "vector": "set_attr", "sb3": "set_attr"}[interface]
     with pytest.raises(ValueError, match=f"the task KlondikeDraw3 fixes {name}"):
         getattr(env, setter)(name, value)
     getattr(env, setter)("reward", "win")
