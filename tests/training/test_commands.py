@@ -1,16 +1,21 @@
-"""`solve`, `analyse`, `advise`, `deals`, `render` and `dataset`."""
+"""`solve`, `analyse`, `advise`, `deals` and `render`."""
 
 import json
-import signal
 
-import av
-import gymnasium as gym
-import minari
-import numpy as np
 import pytest
 from PIL import Image
 
-from helpers import GAMES, count_lines, python, read_results, shuffled, start, wait_for, wander
+from helpers import (
+    GAMES,
+    count_lines,
+    python,
+    read_results,
+    shuffled,
+    start,
+    stop_signals,
+    wait_for,
+    wander,
+)
 from kabale_agents import solve
 from kabale_env import Position, action_name, read_deals, read_episodes, to_text
 from kabale_training import analyse
@@ -29,7 +34,7 @@ def test_solve_writes_verdicts_episodes_and_winnable_deals(kabale, game):
         assert episode.options == {"draw": 1, "passes": 3}
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", stop_signals("SIGINT", "SIGTERM"))
 @pytest.mark.slow
 def test_ctrl_c_keeps_the_finished_verdicts_and_resume_adds_the_rest(kabale, folder, stop):
     line = "solve kabale --games 1500 --seconds 60 --jobs 2 --json r.json"
@@ -73,37 +78,6 @@ def test_render_writes_the_chosen_episode(kabale, folder):
         assert (animation.n_frames, animation.size) == (len(episode.actions) + 1, picture.size)
     assert episode.end in (folder / "a.txt").read_text("utf-8")
     assert "no game 2" in kabale("render e.jsonl --index 2 --out a.png", status=2).err
-
-
-@pytest.mark.parametrize(("agent", "knows"), [("heuristic", "seen"), ("solver", "all")])
-def test_a_dataset_opens_in_minari_and_replays_in_its_env(kabale, agent, knows):
-    line = f"dataset klondike --draw 1 --agent {agent} --games 3 --jobs 1"
-    kabale(line)
-    dataset = minari.load_dataset(f"kabale/klondike-draw1-{agent}-v0")
-    assert dataset.storage.metadata["knows"] == knows
-    assert dataset.total_episodes >= 2
-    env = dataset.recover_environment()
-    abouts = dataset.storage.get_episode_metadata(range(dataset.total_episodes))
-    for episode, about in zip(dataset, abouts, strict=True):
-        observation, info = env.reset(options=about["options"])
-        for step, action in enumerate(episode.actions):
-            assert np.array_equal(episode.observations[step], observation)
-            assert np.array_equal(episode.infos["action_mask"][step], info["action_mask"])
-            observation, reward, terminated, _, info = env.step(action)
-            assert (episode.rewards[step], episode.terminations[step]) == (reward, terminated)
-        assert episode.terminations[-1] != episode.truncations[-1]
-    assert isinstance(env, gym.Env)
-    assert "--overwrite" in kabale(line, status=2).err
-    kabale(f"{line} --overwrite --games 1")
-    assert minari.load_dataset(dataset.id).total_episodes == 1
-
-
-def test_a_datasets_time_limit_suits_d3rlpy_and_cuts_no_game(kabale):
-    kabale("dataset kabale --agent random --option stall_limit=127 --games 2 --jobs 0 --id a-v0")
-    env = minari.load_dataset("a-v0").recover_environment()
-    limited = gym.wrappers.TimeLimit(env, env.spec.max_episode_steps)  # as `get_minari` does
-    most_progress = 12 + 35 + 52  # cards turned up, played from the hand, and new highs
-    assert limited.spec.max_episode_steps >= 127 * (most_progress + 1)
 
 
 def without(*modules):
@@ -150,6 +124,7 @@ def test_a_command_tells_the_title_that_it_skips(kabale, folder):
 
 
 def test_films_take_a_rate_a_scale_and_a_range_of_steps(kabale):
+    av = pytest.importorskip("av")
     kabale("benchmark klondike --agent greedy --games 1 --episodes e.jsonl")
     kabale("render e.jsonl --out whole.png")
     for name in ("a.mp4", "a.gif"):
@@ -160,29 +135,6 @@ def test_films_take_a_rate_a_scale_and_a_range_of_steps(kabale):
         assert (gif.n_frames, gif.info["duration"]) == (7, 100)
         assert frames[0].width == gif.width == whole.width // 2
     assert "the last step" in kabale("render e.jsonl --out a.gif --steps 3:9999", status=2).err
-
-
-def test_a_dataset_is_collected_in_the_game_that_its_options_name(kabale):
-    kabale("dataset klondike --option stock=direct,prune=true --games 2 --jobs 0")
-    dataset = minari.load_dataset("kabale/klondike-draw3-stockdirect-prunetrue-heuristic-v0")
-    options = dataset.recover_environment().unwrapped.options
-    assert (options.stock, options.prune) == ("direct", True)
-    assert all(156 not in episode.actions for episode in dataset)
-
-
-@pytest.mark.slow
-def test_a_dataset_resumes_and_clears_the_draft_of_a_killed_run(kabale, user_agents):
-    line = "dataset kabale --agent user_agents:Troubled --games 70 --jobs 1 --id mine-v0 --out sets"
-    (user_agents / "hang").touch()
-    process = start(line)
-    wait_for((user_agents / "hanging").exists, process)
-    process.kill()
-    process.communicate()
-    (user_agents / "hang").unlink()
-    (user_agents / "sets/.draft-mine-v0").mkdir()
-    assert "70 games of 70 deals" in kabale(f"{line} --resume").out
-    assert count_lines("games") == 60 + 20
-    assert [path.name for path in (user_agents / "sets").iterdir()] == ["mine-v0"]
 
 
 def test_analyse_gives_each_game_the_solvers_verdict(kabale, user_agents):
