@@ -1,6 +1,7 @@
 """What went wrong in a user's code, told through the user's own files."""
 
 import contextlib
+import functools
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,10 +27,12 @@ class StopRunError(RuntimeError):
     """The run cannot go on for now, through no fault of an agent's play. No game is lost."""
 
 
+@functools.cache
 def is_ours(filename: str) -> bool:
-    return filename.startswith(("<frozen", "<string>")) or not _OUR_PACKAGES.isdisjoint(
-        Path(filename).parts
-    )
+    """Whether the file is part of kabale, or of the machinery that imports and starts code."""
+    if filename.startswith(("<frozen", "<string>")):
+        return True
+    return not _OUR_PACKAGES.isdisjoint(Path(filename).parts)
 
 
 def failure_of(error: BaseException) -> Failure:
@@ -39,9 +42,8 @@ def failure_of(error: BaseException) -> Failure:
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [frame for frame in report.stack if not is_ours(frame.filename)]
     has_place = report.stack or isinstance(error, SyntaxError)
-    return Failure(
-        f"{type(error).__name__}: {error}", "".join(report.format()) if has_place else ""
-    )
+    users_traceback = "".join(report.format()) if has_place else ""
+    return Failure(f"{type(error).__name__}: {error}", users_traceback)
 
 
 @contextlib.contextmanager

@@ -39,16 +39,12 @@ def check_writable(path: Path) -> None:
 
 def _put_in_place(draft: Path, target: Path) -> None:
     """Windows refuses while another program has the file open, which is often for a moment."""
-    for pause in (0.05, 0.2, 0.5, None):
-        try:
+    for pause in (0, 0.05, 0.2, 0.5):
+        time.sleep(pause)
+        with contextlib.suppress(PermissionError):
             draft.replace(target.resolve())
             return
-        except PermissionError:
-            if pause is None:
-                raise PermissionError(
-                    f"cannot replace {target}: is it open in another program?"
-                ) from None
-            time.sleep(pause)
+    raise PermissionError(f"cannot replace {target}: is it open in another program?")
 
 
 @contextlib.contextmanager
@@ -66,14 +62,14 @@ def writing(name: object) -> Iterator[None]:
 def replacing(path: PathLike, mode: str = "w") -> Iterator[IO[Any]]:
     """Open a file that takes the place of `path` only if the block ends without an error."""
     target = user_path(path)
-    encoding, newline = (None, None) if "b" in mode else ("utf-8", "\n")
+    as_text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": "\n"}
     if target.is_fifo() or target.is_char_device():  # a pipe or a device cannot be replaced
-        with writing(target), target.open(mode, encoding=encoding, newline=newline) as file:
+        with writing(target), target.open(mode, **as_text) as file:
             yield file
         return
     draft = _new_draft(target)
     try:
-        with writing(target), draft.open(mode, encoding=encoding, newline=newline) as file:
+        with writing(target), draft.open(mode, **as_text) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -7,6 +7,7 @@ import pytest
 
 from helpers import (
     GAMES,
+    IS_WINDOWS,
     KILL,
     KILLED,
     count_lines,
@@ -25,6 +26,10 @@ from kabale_training.results.intervals import (
     over_seeds_and_deals,
     paired_difference,
     wilson_interval,
+)
+
+tells_a_kill_from_an_exit = pytest.mark.skipif(
+    IS_WINDOWS, reason="on Windows a killed process only has an exit status"
 )
 
 
@@ -134,6 +139,7 @@ def test_the_table_says_whose_weights_ppo_borrows(kabale):
     assert "the weights of (Klondike, draw 3, 3 passes)" in shown.out
 
 
+@tells_a_kill_from_an_exit
 @pytest.mark.slow
 def test_a_killed_workers_chunk_is_run_again(kabale, user_agents):
     (user_agents / "die once").touch()
@@ -143,6 +149,7 @@ def test_a_killed_workers_chunk_is_run_again(kabale, user_agents):
     assert read_results("a.json", "agent", "digest") == read_results("b.json", "agent", "digest")
 
 
+@tells_a_kill_from_an_exit
 @pytest.mark.slow
 def test_a_chunk_that_always_kills_its_worker_stops_the_run(kabale, user_agents, monkeypatch):
     monkeypatch.setattr("kabale_training.workers.pool.RETRIES", 1)

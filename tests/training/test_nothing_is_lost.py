@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import select
 import shutil
 from pathlib import Path
@@ -25,6 +24,7 @@ def contents(folder):
 
 def play(line, *screens):
     """`kabale play` in a terminal. A screen is the words or file to wait for, and keys to type."""
+    pty = pytest.importorskip("pty", reason="Windows has no pseudo-terminals")
     ours, theirs = pty.openpty()
     environment = os.environ | {"COLUMNS": "100", "LINES": "30", "TERM": "xterm"}
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)

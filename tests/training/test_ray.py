@@ -1,5 +1,6 @@
 """`--ray`, against a real Ray in namespaces of its own, from which it reaches nothing."""
 
+import contextlib
 import os
 import secrets
 import shlex
@@ -11,14 +12,16 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-import ray
 
 from helpers import COMMAND, count_lines, read_results
 from kabale_agents.weights import load_weights
 from kabale_env.games import find_game
+from kabale_training import benchmark
 from kabale_training.workers import cluster
 from kabale_training.workers.pool import Job
 from kabale_training.workers.workload import Workload
+
+ray = pytest.importorskip("ray")
 
 # When the first process of a PID namespace ends, so do all the others: no Ray is left behind.
 UNSHARE = "unshare --user --map-root-user --net --pid --fork --kill-child --mount-proc"
@@ -64,7 +67,7 @@ ip route add default dev near
 nsenter --net --target $far sh -ec "ip address add 10.77.0.2/24 dev far
     ip link set far up; ip link set lo up; ip route add default dev far"
 export RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=1  # with 0, Linux too allows only one node
-export GRPC_ENABLE_FORK_SUPPORT=0  # as docs/benchmark.md advises for ray://
+export GRPC_ENABLE_FORK_SUPPORT=0  # as docs/long-runs.md advises for ray://
 export RAY_health_check_initial_delay_ms=0 RAY_health_check_period_ms=1000
 $ray --head --node-ip-address 10.77.0.1 --port 6379 --include-dashboard false --num-cpus 1 \\
     --ray-client-server-port 10001 --temp-dir {temp}
@@ -161,6 +164,7 @@ def test_two_nodes_give_the_local_results_though_one_is_killed(kabale, user_agen
     [
         ray.exceptions.OutOfMemoryError("out of memory"),
         ray.exceptions.RuntimeEnvSetupError("out of memory"),
+        ray.exceptions.ObjectLostError("0" * 56, None, "out of memory"),
     ],
 )
 def test_rays_own_errors_keep_their_cause(error):
@@ -200,3 +204,26 @@ def test_a_task_reserves_its_threads_and_its_gpu(monkeypatch, cores, device, ask
     else:
         assert len(list(results)) == 1
         function.options.assert_called_once_with(num_cpus=asked[0], num_gpus=asked[1])
+
+
+def test_the_machine_that_submits_work_for_a_gpu_needs_none(folder, monkeypatch):
+    class SubmittedError(Exception):
+        pass
+
+    def submit(jobs, most_at_once):
+        workload = next(jobs).workload
+        raise SubmittedError(workload.device, workload.agent.source.keys["device"])
+
+    monkeypatch.setattr(cluster, "joined", lambda address: contextlib.nullcontext())
+    monkeypatch.setattr(cluster, "on_ray", submit)
+    with pytest.raises(ValueError, match="cannot use device"):
+        benchmark("KlondikeDraw3", "cards@device=cuda:99", games=1, jobs=0)
+    with pytest.raises(SubmittedError) as submitted:
+        benchmark("KlondikeDraw3", "cards@device=cuda:99", games=1, ray="auto")
+    assert submitted.value.args == ("cuda:99", "cuda:99")
+
+
+def test_a_node_with_another_python_or_ray_is_a_mistake_of_one_line(kabale, monkeypatch):
+    mismatch = RuntimeError("Version mismatch: The cluster was started with:\n    Python: 3.11.1")
+    monkeypatch.setattr(ray, "init", Mock(side_effect=mismatch))
+    assert "Version mismatch" in kabale("solve kabale --games 1 --ray auto", status=2).err

@@ -8,6 +8,7 @@ import pytest
 
 from helpers import read_results, shuffled
 from kabale_env import Position, Positions, read_episodes
+from kabale_env.simulation import StepCounter
 from kabale_training import benchmark
 from kabale_training.analysis.luck import luck_of
 
@@ -108,3 +109,11 @@ def test_luck_on_deals_that_may_be_picked_is_refused_before_any_game(folder):
     with pytest.raises(ValueError, match="--luck needs the shuffled deals of a seed"):
         benchmark("kabale", "greedy", deals=[shuffled(0)], luck=True, json="r.json")
     assert not list(folder.glob("r.json*"))
+
+
+def test_what_a_benchmark_does_for_itself_adds_nothing_to_a_callers_count(folder):
+    """A training run may score an agent in its own process."""
+    with StepCounter() as counter:
+        more = {"ceiling": True, "luck": True, "report": "r.html"}
+        benchmark("KabaleDraw3", "greedy", games=3, jobs=0, **more)
+    assert counter.steps == 0

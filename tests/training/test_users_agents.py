@@ -358,3 +358,18 @@ def test_the_generators_are_kept_on_apple_silicon_too(monkeypatch):
     monkeypatch.setattr(torch.random, "fork_rng", fork_rng)
     benchmark("kabale", "greedy", games=1, jobs=0)
     assert asked == [([0], "mps")]
+
+
+def test_runs_are_labelled_with_slashes_on_every_system(folder):
+    seeds = Path("runs", "m")
+    for name in ("seed-0", "seed-1"):
+        shutil.copytree(Path(__file__).parents[1] / "stored/release-0.2.0/moves", seeds / name)
+    labels = ["runs/m/seed-0", "runs/m/seed-1"]
+    for asked in (
+        {"agents": str(seeds)},
+        {"agents": seeds},
+        {"group": {"runs/m": f"{seeds / '*'}"}},
+    ):
+        results = benchmark("klondike", **asked, baseline=str(seeds), games=1, jobs=0)
+        [group] = results.as_dict()["groups"]
+        assert (group["label"], group["agents"], list(results)) == ("runs/m", labels, labels)

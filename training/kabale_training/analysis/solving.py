@@ -16,6 +16,7 @@ from kabale_env.episodes import Episode
 from kabale_env.jit import Array
 from kabale_env.options import rules_in_words
 from kabale_env.position import Position
+from kabale_env.simulation import uncounted
 from kabale_env.support.files import replacing, write_lines
 from kabale_env.support.schema import Schema
 from kabale_training.results.model import DEAL_VERDICTS
@@ -70,6 +71,7 @@ class SolveWorkload(Workload[SolveChunk]):
     def chunk_size(self, count: int) -> int:
         return min(count // 500 + 1, 50)
 
+    @uncounted()
     def work(self, deals: Array) -> SolveChunk:
         results = []
         episodes = []

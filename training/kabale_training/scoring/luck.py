@@ -12,6 +12,7 @@ import numpy as np
 from kabale_agents.loading.parts import CodePart, code_parts
 from kabale_env.episodes import Episode
 from kabale_env.jit import Array
+from kabale_env.simulation import uncounted
 from kabale_training.analysis.luck import LUCK_CODE, luck_of
 from kabale_training.scoring.playing import PlayWorkload, kept_episodes
 from kabale_training.workers.items import on_disk
@@ -44,6 +45,7 @@ class _LuckWorkload(Workload[_LuckChunk]):
         return _LuckChunk(luck=luck_of(episodes).tolist())
 
 
+@uncounted()
 def luck_in(workers: Workers, played: PlayWorkload) -> Array:
     """Deal by deal. `played` must have kept every episode."""
     lines = on_disk((line.encode() for _, line in kept_episodes(workers, played)), "episodes")

@@ -13,9 +13,10 @@ from kabale_agents.core.traits import Code
 from kabale_agents.loading.parts import CodePart, code_parts
 from kabale_env.episodes import Episode
 from kabale_env.page.data import game_data
+from kabale_env.simulation import uncounted
 from kabale_training.analysis.losses import analysis_of
 from kabale_training.results.analysis import AnalysisTotals, GameAnalysis
-from kabale_training.results.replaying import SAMPLES
+from kabale_training.results.model import SAMPLES
 from kabale_training.scoring.playing import PlayWorkload, kept_episodes
 from kabale_training.workers.items import on_disk
 from kabale_training.workers.running import Workers
@@ -58,6 +59,7 @@ class _VerdictWorkload(Workload[_VerdictChunk]):
         return _VerdictChunk(games=[analysis_of(episode, self.seconds) for episode in episodes])
 
 
+@uncounted()
 def verdicts_on(workers: Workers, played: PlayWorkload, seconds: float) -> Verdicts:
     episodes = dict(takewhile(lambda pair: pair[0] < ANALYSED, kept_episodes(workers, played)))
     workload = _VerdictWorkload(played.game, played.agent.label, seconds)
