@@ -1,14 +1,14 @@
 """The legal moves in plain terms, for agents that are written by hand."""
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kabale_env.engine.card_names import CARD_NAMES
 from kabale_env.engine.cards import rank_of
 from kabale_env.games import action_name, find_game
-from kabale_env.games.game import Game
-from kabale_env.games.table import PileKind, Table
+from kabale_env.games.table import PileKind, Spot, Table
 from kabale_env.jit import Array
 
 
@@ -53,33 +53,64 @@ def table_of(game: str, observation: Array) -> Table:
 def legal_moves(game: str, observation: Array, mask: Array) -> list[Move]:
     """A `Move` for each legal action, given an observation `(size,)` and its mask `(actions,)`."""
     found = find_game(game)
-    if np.shape(mask) != (found.actions,):
-        raise ValueError(
-            f"a {found.name} mask has the shape ({found.actions},), not {np.shape(mask)}"
-        )
-    table = found.table_of(observation)
-    return [_move(found, table, action) for action in np.flatnonzero(mask).tolist()]
+    mask = np.asarray(mask)
+    if mask.shape != (found.actions,):
+        raise ValueError(f"a {found.name} mask has the shape ({found.actions},), not {mask.shape}")
+    data = found.bytes_of_one(observation)
+    table = found.table_reader.read(data)
+    piles = data[found.fields["pile"]]
+    heights = data[found.fields["height"]]
+
+    moves = []
+    for action in mask.nonzero()[0].tolist():
+        if action == found.turn:
+            moves.append(_turn(action))
+            continue
+        card = action // found.targets
+        target = found.destination(table, action)
+        if piles[card]:
+            pile = piles[card] - 1
+            size = len(table.piles[pile])
+            face_down = table.face_down[pile]
+            moves.append(_from_pile(game, action, target, pile, heights[card] - 1, size, face_down))
+        else:
+            source, index, _ = table.locate(card)
+            moves.append(_single_card(game, action, target, source, index))
+    return moves
 
 
-def _move(game: Game, table: Table, action: int) -> Move:
-    name = action_name(game.name, action)
-    if action == game.turn:
-        return Move(action, name)
-    card, target = action // game.targets, game.destination(table, action)
-    source, index, height = table.locate(card)
-    from_pile = source == "pile"
-    hidden = table.face_down[index] if from_pile else 0
+# Making a `Move` takes longer than all else here. It cannot change, so it is made once and shared.
+
+
+@functools.cache
+def _turn(action: int) -> Move:
+    return Move(action, "turn")
+
+
+@functools.cache
+def _single_card(game: str, action: int, target: Spot, source: PileKind, index: int) -> Move:
+    card = action // find_game(game).targets
     return Move(
         action=action,
-        name=name,
+        name=action_name(game, action),
         card=CARD_NAMES[card],
         rank=rank_of(card) + 1,
         source=source,
         source_index=index,
         target=target.kind,
         target_index=target.number,
-        turns_up=hidden > 0 and height == hidden,
-        hidden_under=hidden,
-        empties_pile=from_pile and height == 0,
-        cards_moved=len(table.piles[index]) - height if from_pile else 1,
+        cards_moved=1,
+    )
+
+
+@functools.lru_cache(maxsize=16_384)
+def _from_pile(
+    game: str, action: int, target: Spot, pile: int, height: int, size: int, face_down: int
+) -> Move:
+    return replace(
+        _single_card(game, action, target, "pile", pile),
+        turns_up=face_down > 0 and height == face_down,
+        hidden_under=face_down,
+        empties_pile=height == 0,
+        cards_moved=size - height,
     )

@@ -20,8 +20,14 @@ GAMES: dict[str, Game] = {
 
 def find_game(name: str) -> Game:
     """A game by its name or its env id, or by those of a task."""
+    return _find_game(str(name))
+
+
+@functools.cache
+def _find_game(name: str) -> Game:
+    plain_name = name.lower().removeprefix("kabale_env:")
     for game in GAMES.values():
-        if str(name).lower().removeprefix("kabale_env:") in (game.name, game.env_id.lower()):
+        if plain_name in (game.name, game.env_id.lower()):
             return game
     if task := find_task(name):
         return GAMES[task.game]

@@ -10,11 +10,14 @@ from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 
-from kabale_env.engine.cards import CARDS, NO_CARD
+from kabale_env.engine.cards import CARDS
 from kabale_env.games.layout import Layout
 from kabale_env.games.table import Cards, Spot, Table
+from kabale_env.games.table_reader import TableReader
 from kabale_env.jit import Array, dtype_of
 from kabale_env.support.files import Lines
+
+_BYTE = np.dtype(np.int8)
 
 
 class DealFormat(NamedTuple):
@@ -58,7 +61,7 @@ class Game:
     action_name: Callable[[int], str]  # of an action that moves a card
     describe: Callable[[Table, int], str]  # the same in words, on the table before the move
     destination: Callable[[Table, int], Spot]  # of the same
-    foundations: Callable[[int, Any], tuple[Cards, ...]]  # of their cards, and the own fields
+    foundations: Callable[[int, Any], tuple[Cards, ...]]  # from their set of cards, and the fields
     layout: Layout  # for the picture, the terminal and the page
     write: Callable[[Table], list[str]]  # the piles and foundations as lines of text
     notation: Notation
@@ -73,7 +76,8 @@ class Game:
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         """Only the name counts, so a pickle of any release gets today's game."""
-        vars(self).update(vars(importlib.import_module(f"{__package__}.{stored['name']}").GAME))
+        module = importlib.import_module(f"{__package__}.{stored['name']}")
+        vars(self).update(vars(module.GAME))
 
     def has_option(self, name: str) -> bool:
         return name in (dtype_of(self.state).names or ())
@@ -92,8 +96,8 @@ class Game:
         return dtype_of(self.observation).itemsize
 
     @cached_property
-    def fields(self) -> dict[str, slice | int]:
-        """Where each named part lies in an observation."""
+    def fields(self) -> dict[str, Any]:
+        """Where each named part lies in an observation: a slice, or the index of one number."""
         record: Any = dtype_of(self.observation)
         fields: dict[str, slice | int] = {}
         for name in record.names:
@@ -103,11 +107,18 @@ class Game:
 
     @cached_property
     def observation_bounds(self) -> tuple[Array, Array]:
-        low, high = np.zeros((2, self.observation_size), np.int8)
-        lows, highs = self.planes(low), self.planes(high)
+        low = np.zeros(self.observation_size, np.int8)
+        high = np.zeros(self.observation_size, np.int8)
         for name, hint in get_type_hints(self.observation, include_extras=True).items():
-            _, lows[name][...], highs[name][...] = hint.__metadata__
+            _, lowest, highest = hint.__metadata__
+            low[self.fields[name]] = lowest
+            high[self.fields[name]] = highest
         return low, high
+
+    @cached_property
+    def table_reader(self) -> TableReader:
+        _, high = self.observation_bounds
+        return TableReader(self.name, self.fields, high.tobytes(), self.foundations)
 
     def checked_action(self, action: Any) -> int:
         """A NumPy array or a tensor of one whole number counts as that number."""
@@ -134,15 +145,20 @@ class Game:
         return numbers.reshape(-1).view(dtype_of(self.observation))
 
     def as_bytes(self, observations: Array) -> Array:
+        """As int8. Numbers that would change are refused."""
         numbers = self._sized(observations)
-        if numbers.dtype == np.int8:
+        if numbers.dtype == _BYTE:
             return numbers
-        with np.errstate(invalid="ignore"):
-            small = numbers.astype(np.int8)
-        if (small != numbers).any():
+        small = _cast_to_bytes(numbers)
+        # For one observation, comparing the memory is several times as quick as NumPy's test.
+        is_one_of_floats = numbers.ndim == 1 and numbers.dtype.kind == "f"
+        if is_one_of_floats and small.astype(numbers.dtype).tobytes() == numbers.tobytes():
+            return small
+        changed = numbers[small != numbers]
+        if len(changed):
             raise ValueError(
                 f"a {self.name} observation holds small whole numbers, "
-                f"not {numbers[small != numbers][0]}: did a wrapper scale it?"
+                f"not {changed[0]}: did a wrapper scale it?"
             )
         return small
 
@@ -155,27 +171,17 @@ class Game:
             )
         return numbers
 
+    def bytes_of_one(self, observation: Array) -> bytes:
+        data = self.as_bytes(observation).tobytes()
+        if len(data) != self.observation_size:
+            raise ValueError(f"expected one observation, not the shape {np.shape(observation)}")
+        return data
+
     def table_of(self, observation: Array) -> Table:
         """The cards as one observation shows them."""
-        (seen,) = self.as_records(observation)
-        piles = [[NO_CARD] * size for size in seen["pile_size"].tolist()]
-        waste = int(seen["waste_size"])
-        stock = [NO_CARD] * (waste + int(seen["hand_size"]))
-        places = (seen[name].tolist() for name in ("pile", "height", "stock_place", "foundation"))
-        home = 0
-        for card, (pile, height, place, is_home) in enumerate(zip(*places, strict=True)):
-            if pile:
-                piles[pile - 1][height - 1] = card
-            elif place:
-                stock[place - 1] = card
-            home |= is_home << card
-        return Table(
-            game=self.name,
-            piles=tuple(map(tuple, piles)),
-            face_down=tuple(seen["pile_face_down"].tolist()),
-            foundations=self.foundations(home, seen),
-            hand=tuple(stock[waste:]),
-            waste=tuple(stock[:waste]),
-            fan_size=int(seen["fan_size"]),
-            passes_left=int(seen["passes_left"]) if seen["passes_left"] >= 0 else None,
-        )
+        return self.table_reader.read(self.bytes_of_one(observation))
+
+
+@np.errstate(invalid="ignore")  # NaN and large numbers are refused afterwards
+def _cast_to_bytes(numbers: Array) -> Array:
+    return numbers.astype(_BYTE)

@@ -18,7 +18,8 @@ class Spot(NamedTuple):
     number: int = 0
 
 
-HAND, WASTE = Spot("hand"), Spot("waste")
+HAND = Spot("hand")
+WASTE = Spot("waste")
 
 
 @dataclass(frozen=True)
@@ -54,21 +55,30 @@ class Table:
     @property
     def status(self) -> str:
         """The passes left and the balance, in a game that has them."""
-        left, parts = self.passes_left, []
-        if left is not None:
-            parts.append(f"{left} more pass{'es' * (left > 1)}" if left else "last pass")
+        parts = []
+        if self.passes_left == 0:
+            parts.append("last pass")
+        elif self.passes_left == 1:
+            parts.append("1 more pass")
+        elif self.passes_left is not None:
+            parts.append(f"{self.passes_left} more passes")
         if self.balance is not None:
             parts.append(f"balance {self.balance:+d}")
         return ", ".join(parts)
 
     def cards_on(self, spot: Spot) -> Cards:
         """All of a pile or foundation, the fan of the waste, and the next card of the hand."""
-        if spot.kind in ("hand", "waste"):
-            return self.fan if spot == WASTE else (NO_CARD,) * bool(self.hand)
-        return (self.piles if spot.kind == "pile" else self.foundations)[spot.number]
+        if spot.kind == "waste":
+            return self.fan
+        if spot.kind == "hand":
+            return (NO_CARD,) if self.hand else ()
+        piles = self.piles if spot.kind == "pile" else self.foundations
+        return piles[spot.number]
 
     def face_down_on(self, spot: Spot) -> int:
-        return self.face_down[spot.number] if spot.kind == "pile" else int(spot == HAND)
+        if spot.kind == "pile":
+            return self.face_down[spot.number]
+        return 1 if spot == HAND else 0
 
     def best_pile(self, piles: Iterable[int]) -> int:
         """The one that hides the fewest cards, since what lies on it has the least need to move."""
@@ -80,16 +90,16 @@ class Table:
 
     def locate(self, card: int) -> tuple[PileKind, int, int]:
         """The kind of pile that holds a known card, which one of that kind, and at what height."""
-        places: dict[PileKind, tuple[Cards, ...]] = {
-            "pile": self.piles,
-            "foundation": self.foundations,
-            "waste": (self.waste,),
-            "hand": (self.hand,),
-        }
-        for kind, piles in places.items():
-            for index, pile in enumerate(piles):
-                if card in pile:
-                    return kind, index, pile.index(card)
+        if card in self.waste:
+            return "waste", 0, self.waste.index(card)
+        if card in self.hand:
+            return "hand", 0, self.hand.index(card)
+        for index, pile in enumerate(self.piles):
+            if card in pile:
+                return "pile", index, pile.index(card)
+        for index, foundation in enumerate(self.foundations):
+            if card in foundation:
+                return "foundation", index, foundation.index(card)
         raise ValueError(f"card {card} is not known to lie on this table")
 
 

@@ -1,10 +1,11 @@
 """How Kabale is put into words and laid out for people."""
 
+import functools
 from typing import Any
 
 from kabale_env.engine.card_names import CARD_NAMES, card_label
-from kabale_env.engine.cards import RANKS, SUITS, card_of, holds, suit_of
-from kabale_env.games.kabale.rules import NO_SUIT, STACK_SIZE, STACKS
+from kabale_env.engine.cards import RANKS, SUITS, card_of, holds, ranks_in, suit_of
+from kabale_env.games.kabale.rules import STACK_SIZE, STACKS
 from kabale_env.games.layout import (
     CARD_HEIGHT,
     CARD_WIDTH,
@@ -44,11 +45,10 @@ def action_name(action: int) -> str:
 
 def destination(table: Table, card: int) -> Spot:
     """The row of the card's suit, or the one that would open next."""
-    return next(
-        Spot("foundation", row)
-        for row, cards in enumerate(table.foundations)
-        if not cards or suit_of(cards[0]) == suit_of(card)
-    )
+    for row, cards in enumerate(table.foundations):
+        if not cards or suit_of(cards[0]) == suit_of(card):
+            return Spot("foundation", row)
+    raise ValueError(f"card {card} has no row on this table")
 
 
 def describe(table: Table, action: int) -> str:
@@ -61,12 +61,18 @@ def describe(table: Table, action: int) -> str:
 
 def foundations(cards: int, fields: Any) -> tuple[Cards, ...]:
     """The rows from the top, each from the base card's rank upwards."""
-    ranks = [(int(fields["base_rank"]) + slot) % RANKS for slot in range(RANKS)]
-    rows = [
-        [card_of(rank, suit) for rank in ranks if suit != NO_SUIT]
-        for suit in fields["row_suit"].tolist()
-    ]
-    return tuple(tuple(card for card in row if holds(cards, card)) for row in rows)
+    base_rank = int(fields["base_rank"])
+    rows = []
+    for suit in map(int, fields["row_suit"]):
+        is_open = 0 <= suit < SUITS
+        rows.append(_row(suit, base_rank, ranks_in(cards, suit)) if is_open else ())
+    return tuple(rows)
+
+
+@functools.lru_cache(maxsize=4096)
+def _row(suit: int, base_rank: int, ranks: int) -> Cards:
+    in_order = [(base_rank + slot) % RANKS for slot in range(RANKS)]
+    return tuple(card_of(rank, suit) for rank in in_order if holds(ranks, rank))
 
 
 def write(table: Table) -> list[str]:
