@@ -1,5 +1,6 @@
 """Episodes: finished games as JSON Lines, which replay exactly."""
 
+import contextlib
 import json
 import sys
 from collections.abc import Iterable, Iterator
@@ -7,38 +8,23 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from kabale_env.deals.lines import content_lines
+from kabale_env.episode_records import FORMAT, EpisodeRecord
 from kabale_env.games import action_name, find_game
-from kabale_env.notes import NO_MOVE_LEFT, NO_PROGRESS, UNUSABLE_REPLIES
 from kabale_env.options import rules_in_words
 from kabale_env.page import in_frame, page_of
 from kabale_env.page.data import game_data
 from kabale_env.position import END_NAMES, Position
-from kabale_env.support.checks import whole_number
 from kabale_env.support.files import PathLike, write_lines
 
-FORMAT = 1
-GAVE_UP, ERROR = "gave up", "error"
+GAVE_UP = "gave up"
+ERROR = "error"
 ENDINGS = (*END_NAMES[1:], GAVE_UP, ERROR)
 HAS_ILLEGAL = "illegal"  # the mark of an episode that holds masked actions, which were ignored
 HUMAN = "human"  # the agent of a game that was played in the terminal
 
-_WHY_IT_STOPPED = {
-    NO_MOVE_LEFT: "stopped, since each move left is pruned or repeats a position",
-    NO_PROGRESS: "stopped for making no progress",
-    UNUSABLE_REPLIES: "stopped after unusable replies",
-}
-_FIELD_TYPES = {
-    "env": str,
-    "options": dict,
-    "deal": str,
-    "agent": str,
-    "actions": list,
-    "won": bool,
-    "end": str,
-    "knows": str,
-}
-_OPTIONAL_LISTS = ("notes", "changes", "marks")
-_OPTIONAL_TEXTS = ("error", "reason", "task")
+_ALWAYS_WRITTEN = ("env", "options", "deal", "agent", "actions", "won", "end", "knows")
+_WRITTEN_IF_SET = ("changes", "marks", "error", "reason", "task", "adapter")
+_LONGEST_REASON = 40  # characters that are shown; a file's reason may be any text
 
 
 def end_name(end: int) -> str:
@@ -77,16 +63,17 @@ class Episode:
     def starting(cls, position: Position, agent: str) -> Self:
         """An episode with no actions yet, on the deal and options of `position`."""
         knows = "all" if position.options.open_cards else "seen"
-        return cls(
-            position.game.env_id, position.options.as_dict(), position.deal, agent, knows=knows
-        )
+        options = position.options.as_dict()
+        return cls(position.game.env_id, options, position.deal, agent, knows=knows)
 
     @property
     def outcome(self) -> str:
         # The end, in words for a reader. A person can save a game in mid-play; an agent cannot.
         if self.end == GAVE_UP and self.reason:
-            return _WHY_IT_STOPPED.get(self.reason, self.reason[:40])
-        return "unfinished" if (self.end, self.agent) == (GAVE_UP, HUMAN) else self.end
+            return f"{GAVE_UP}: {self.reason[:_LONGEST_REASON]}"
+        if self.end == GAVE_UP and self.agent == HUMAN:
+            return "unfinished"
+        return self.end
 
     def finish(self, end: int) -> None:
         """Record the env's `end` value."""
@@ -99,55 +86,64 @@ class Episode:
 
     def replay(self) -> Iterator[Position]:
         """The position before each action, and after the last. Each is a copy of its own."""
-        return (position.copy() for position in self._playing())
-
-    def _playing(self) -> Iterator[Position]:
         position = Position(self.env, self.deal, **self.options)
         for step in range(len(self.actions) + 1):
-            try:
-                for change in self.changes:
-                    if change["step"] == step:
-                        position.change_options(**change["options"])
-                if step < len(self.actions):
-                    self._check_action(position, self.actions[step])
-            except ValueError as error:
-                raise ValueError(f"step {step}: {error}") from None
-            yield position
-            if step < len(self.actions):
-                position.step(self.actions[step])
+            self._change_options(position, step)
+            yield position.copy()
+            self._play(position, step, step + 1)
 
     def last_position(self) -> Position:
         """The position in which the game ended."""
-        *_, position = self._playing()
+        position, _ = self.played_through()
         return position
 
-    def _check_action(self, position: Position, action: Any) -> None:
-        name = action_name(self.env, action)
-        if position.end:
-            raise ValueError(f"the game is over ({END_NAMES[position.end]}), but actions go on")
-        if not position.mask[action] and HAS_ILLEGAL not in self.marks:
-            raise ValueError(f"action {action} ({name}) is illegal here")
+    def played_through(self) -> tuple[Position, float]:
+        # The last position, and the sum of the rewards.
+        position = Position(self.env, self.deal, **self.options)
+        total = 0.0
+        start = 0
+        for step in sorted({change["step"] for change in self.changes}):
+            total += self._play(position, start, step)
+            self._change_options(position, step)
+            start = step
+        total += self._play(position, start, len(self.actions))
+        return position, total
+
+    def _change_options(self, position: Position, step: int) -> None:
+        for change in self.changes:
+            if change["step"] == step:
+                with _at_step(step):
+                    position.change_options(**change["options"])
+
+    def _play(self, position: Position, start: int, stop: int) -> float:
+        """Play `actions[start:stop]`, and return the sum of their rewards."""
+        actions = self.actions[start:stop]
+        must_be_legal = HAS_ILLEGAL not in self.marks or position.options.illegal == "raise"
+        count, total = position.replay_actions(actions, 0.0, must_be_legal)
+        if count == len(actions):
+            return total
+        with _at_step(start + count):
+            name = action_name(self.env, actions[count])  # which refuses one out of range
+            if position.end:
+                raise ValueError(f"the game is over ({END_NAMES[position.end]}), but actions go on")
+            raise ValueError(f"action {actions[count]} ({name}) is illegal here")
 
     def to_json(self) -> str:
-        fields = {name: getattr(self, name) for name in _FIELD_TYPES}
-        extras = {name: getattr(self, name) for name in _OPTIONAL_LISTS if any(getattr(self, name))}
-        others = (*_OPTIONAL_TEXTS, "adapter")
-        extras |= {name: getattr(self, name) for name in others if getattr(self, name)}
-        return json.dumps({"format": FORMAT, **fields, **extras})
+        record: dict[str, Any] = {"format": FORMAT}
+        for name in _ALWAYS_WRITTEN:
+            record[name] = getattr(self, name)
+        if any(self.notes):
+            record["notes"] = self.notes
+        for name in _WRITTEN_IF_SET:
+            if value := getattr(self, name):
+                record[name] = value
+        return json.dumps(record)
 
     @classmethod
     def from_record(cls, record: Any) -> Self:
         """An episode from parsed JSON, checked by replaying it."""
-        if not isinstance(record, dict) or "format" not in record:
-            raise ValueError("this is no episode: expected a JSON object with a format number")
-        if record["format"] != FORMAT:
-            raise ValueError(f"episode format {record['format']!r}; this kabale reads {FORMAT}")
-        for name, kind in _FIELD_TYPES.items():
-            if not isinstance(record.get(name), kind):
-                raise ValueError(f"{name!r} is missing or not a {kind.__name__}")
-        episode = cls(**{name: record[name] for name in _FIELD_TYPES})
+        episode = cls(**EpisodeRecord.read(record).fields())
         episode.env = find_game(episode.env).env_id
-        episode._read_extras(record)
         last = episode.last_position()
         ends = [END_NAMES[last.end]] if last.end else [GAVE_UP, ERROR]
         if episode.end not in ends or episode.won != last.won:
@@ -158,27 +154,13 @@ class Episode:
         episode.deal = last.deal
         return episode
 
-    def _read_extras(self, record: dict[str, Any]) -> None:
-        notes, changes, marks = (record.get(name) or [] for name in _OPTIONAL_LISTS)
-        if isinstance(notes, dict):
-            notes = [notes.get(str(step)) for step in range(len(self.actions))]
-        for name, values in zip(_OPTIONAL_LISTS, (notes, changes, marks), strict=True):
-            if not isinstance(values, list):
-                raise ValueError(f"{name!r} is not a list")
-        for change in changes:
-            if not isinstance(change, dict) or not isinstance(change.get("options"), dict):
-                raise ValueError("each of 'changes' needs a 'step' and 'options'")
-            whole_number("the step of a change", change.get("step"), 0, len(self.actions))
-        for options in (self.options, *(change["options"] for change in changes)):
-            if clash := {"self", "game", "deal"} & set(options):
-                raise ValueError(f"unknown option {clash.pop()!r}")
-        self.notes = [note if isinstance(note, dict) else None for note in notes]
-        self.error, self.reason, self.task = (
-            str(record.get(name) or "") for name in _OPTIONAL_TEXTS
-        )
-        if isinstance(adapter := record.get("adapter"), dict):
-            self.adapter = {key: bool(adapter.get(key)) for key in ("prune", "rewinds", "may_stop")}
-        self.changes, self.marks = changes, [str(mark) for mark in marks]
+
+@contextlib.contextmanager
+def _at_step(step: int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"step {step}: {error}") from None
 
 
 def scored_return(game: str, reward: str, total: float, steps: int) -> float:

@@ -30,21 +30,23 @@ class Note:
         """From a stored note, or from whatever a user's `explain` returns."""
         rest = as_json(given)
         if not isinstance(rest, dict):
-            rest = {"text" if isinstance(rest, str) else "scores": rest}
-        known = {
-            name: rest.pop(name)
-            for name, kind in _PLAIN_FIELDS.items()
-            if isinstance(rest.get(name), kind)
-        }
+            name = "text" if isinstance(rest, str) else "scores"
+            rest = {name: rest}
+        known = {}
+        for name, kind in _PLAIN_FIELDS.items():
+            if isinstance(rest.get(name), kind):
+                known[name] = rest.pop(name)
         if rest.get("reason") in REASONS:
             known["reason"] = rest.pop("reason")
         if _is_number(rest.get("value")):
             known["value"] = rest.pop("value")
         if _is_action(str(rest.get("chosen")), mask):
             known["chosen"] = int(rest.pop("chosen"))
-        if plans := _by_action(rest.get("plans"), mask):
+        plans = _by_action(rest.get("plans"), mask)
+        if plans:
             del rest["plans"]
-        return cls(_by_action(rest.get("scores"), mask), plans=plans, rest=rest, **known)
+        scores = _by_action(rest.get("scores"), mask)
+        return cls(scores=scores, plans=plans, rest=rest, **known)
 
     def as_dict(self) -> dict[str, Any]:
         """Only what is set."""
@@ -77,13 +79,26 @@ def _is_action(key: str, mask: Array) -> bool:
 def _by_action(scores: Any, mask: Array) -> dict[int, float]:
     """From a mapping, or from an array over all actions or over the legal ones."""
     if isinstance(scores, list):
-        values = scores[0] if len(scores) == 1 and isinstance(scores[0], list) else scores
-        legal = mask.nonzero()[0].tolist()
-        if len(values) == len(mask):
-            values = [values[action] for action in legal]
-        scores = len(values) == len(legal) and dict(zip(map(str, legal), values, strict=True))
-    pairs = scores.items() if isinstance(scores, dict) else ()
-    return {int(key): n for key, n in pairs if _is_action(key, mask) and _is_number(n)}
+        scores = _keyed_by_action(scores, mask)
+    if not isinstance(scores, dict):
+        return {}
+    return {
+        int(key): score
+        for key, score in scores.items()
+        if _is_action(key, mask) and _is_number(score)
+    }
+
+
+def _keyed_by_action(scores: list[Any], mask: Array) -> dict[str, Any]:
+    """Those of the legal actions. None count if the list has a length that fits nothing."""
+    if len(scores) == 1 and isinstance(scores[0], list):  # a batch of one
+        scores = scores[0]
+    legal = mask.nonzero()[0].tolist()
+    if len(scores) == len(mask):
+        return {str(action): scores[action] for action in legal}
+    if len(scores) == len(legal):
+        return {str(action): score for action, score in zip(legal, scores, strict=True)}
+    return {}
 
 
 def as_json(value: Any) -> Any:

@@ -20,7 +20,11 @@ from kabale_env.support.extras import needs_extra
 from kabale_env.support.files import replacing
 from kabale_env.support.notices import printable
 
-_MOVE_MS, _TURN_MS, _END_MS = 400, 120, 2500
+# How long a GIF shows the position before a move, before a turn of the hand, and at the end.
+_MOVE_MS = 400
+_TURN_MS = 120
+_END_MS = 2500
+_GIF_COLOURS = 96
 _NAME_WIDTH = 70  # letters in a line of the caption
 
 
@@ -56,13 +60,13 @@ class Recording:
     def write_gif(self, path: Path) -> None:
         """Unless `fps` is set, turns pass quickly and the last frame lingers."""
         # One palette for all frames lets each store only what changed.
-        palette = draw_table(next(self.episode.replay()).table(reveal=True), caption="").quantize(
-            96
-        )
+        all_cards = draw_table(next(self.episode.replay()).table(reveal=True), caption="")
+        palette = all_cards.quantize(_GIF_COLOURS)
         first, *rest = (
             frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in self._frames()
         )
-        turn, actions = find_game(self.episode.env).turn, self.episode.actions
+        turn = find_game(self.episode.env).turn
+        actions = self.episode.actions
         pauses = [_TURN_MS if actions[step] == turn else _MOVE_MS for step in self.steps[:-1]]
         duration = 1000 / self.fps if self.fps else [*pauses, _END_MS]
         with replacing(path, "wb") as file:
@@ -75,7 +79,9 @@ class Recording:
         with replacing(path, "wb") as file, av.open(file, "w", format="mp4") as film:
             stream = film.add_stream("h264", rate=rate)
             stream.pix_fmt = "yuv420p"  # what every player shows; it needs even sizes
-            stream.width, stream.height = (side // 2 * 2 for side in next(self._frames()).size)
+            width, height = next(self._frames()).size
+            stream.width = width - width % 2
+            stream.height = height - height % 2
             for frame in self._frames():
                 even = frame.crop((0, 0, stream.width, stream.height))
                 film.mux(stream.encode(av.VideoFrame.from_image(even)))  # type: ignore[no-untyped-call]

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers import GAMES, any_legal, make, shuffled
-from kabale_env import read_episodes, write_episodes
+from kabale_env import Episode, Position, read_episodes, write_episodes
 from kabale_env.wrappers import RecordEpisodes
 
 
@@ -62,6 +62,15 @@ def test_recorded_options_leave_out_the_deals_and_label_open_cards():
         ({"env": "Spider-v0"}, "line 2: unknown game"),
         ({"options": {"draw": 2}}, "line 2: draw must be"),
         ({"changes": [{"step": 1, "options": {"draw": 2}}]}, "line 2, step 1: draw must be"),
+        ({"agent": None}, "line 2: agent must be given"),
+        ({"won": "no"}, "line 2: won should be a valid boolean, not 'no'"),
+        ({"actions": [156, True]}, "line 2: actions.1 should be a valid integer, not True"),
+        ({"actions": [10**30]}, "line 2: actions.0 should be less than"),
+        ({"actions": [-1]}, "line 2, step 0: .* not -1"),
+        ({"marks": "undo"}, "line 2: marks should be a valid list"),
+        ({"changes": [{"step": 1}]}, "line 2: changes.0.options must be given"),
+        ({"changes": [{"step": 9999, "options": {}}]}, "line 2: the step of a change must be"),
+        ({"options": {"deal": "AC"}}, "line 2: unknown option 'deal'"),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -96,6 +105,34 @@ def test_any_value_in_any_field_gives_the_game_or_a_clear_error(path, data, valu
     except ValueError as error:
         found = str(error)
     assert found == episode.actions or re.search(r"games\.jsonl, line 1\b", found)
+
+
+def test_a_line_may_have_keys_of_its_own_and_nulls(path):
+    episode, _ = recorded("kabale", 0)
+    more = {"experiment": 7, "notes": None, "error": None, "adapter": None}
+    path.write_text(json.dumps(json.loads(episode.to_json()) | more))
+    assert list(read_episodes(path)) == [episode]
+
+
+@given(st.sampled_from(GAMES), st.integers(0, 999), st.sets(st.integers(0, 30), max_size=3))
+@settings(max_examples=20)
+def test_the_last_position_is_that_of_playing_step_by_step(game, seed, changed_at):
+    position, rng = Position(game, shuffled(seed)), random.Random(seed)
+    episode, total = Episode.starting(position, "tester"), 0
+    while not position.end:
+        if len(episode.actions) in changed_at:
+            options = {"draw": 4 - position.options.draw}
+            episode.changes.append({"step": len(episode.actions), "options": options})
+            position.change_options(**options)
+            if position.end:
+                break
+        episode.actions.append(any_legal(position.mask, rng))
+        total += position.step(episode.actions[-1])[1]
+    last, rewards = episode.played_through()
+    assert rewards == pytest.approx(total)
+    for replayed in (last, list(episode.replay())[-1]):
+        np.testing.assert_equal(replayed.observation, position.observation)
+        assert replayed.end == position.end
 
 
 def test_replayed_positions_can_be_kept():
