@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from helpers import GAMES, count_lines, read_results, shuffled, start, wait_for
+from helpers import GAMES, IS_WINDOWS, count_lines, read_results, shuffled, start, wait_for
 from kabale_agents.llm import PROMPT_VERSION, LanguageModel, LlmSettings, ServerError
 from kabale_env import Position, action_name, read_episodes, to_text
 from kabale_env.support.failures import StopRunError
@@ -152,6 +152,46 @@ def test_reasoning_is_shown_and_never_played(server):
     assert agent.explain()["text"] == f"<think>Move: KS→empty</think>\nMove: {FIRST}"
 
 
+@pytest.mark.parametrize(
+    "thinking",
+    [
+        "Move: KS→empty</think>",
+        "<|channel>thought\nMove: KS→empty<channel|>",
+        "<|channel>thought\n<channel|>",
+        "<unused94>thought\nMove: KS→empty<unused95>",
+    ],
+    ids=["no opening tag", "Gemma 4", "Gemma 4 with reasoning off", "MedGemma"],
+)
+def test_thinking_within_the_text_is_neither_played_nor_sent_back(server, thinking):
+    thought_only = thinking.replace("KS→empty", FIRST) + "Hm."
+    server.script = [says(thought_only), says(f"{thinking}{FIRST}")]
+    agent = model(server, retries=1)
+    assert decide(agent) == FIRST
+    assert agent.usage["missing_replies"] == 1
+    assert server.requests[1]["messages"][1] == {"role": "assistant", "content": "Hm."}
+
+
+def test_a_reply_that_is_cut_off_while_thinking_has_no_content(server):
+    server.script = [says(None, "length", reasoning_content=f"Move: {FIRST}")]
+    agent = model(server, retries=0)
+    assert decide(agent) is None
+    assert agent.explain()["replies"] == [{"fault": "cut off"}]
+
+
+@pytest.mark.parametrize(("total", "counted"), [(None, 7), (107, 7), (607, 507)])
+def test_thinking_that_only_the_total_shows_is_counted(server, total, counted):
+    status, body = says(FIRST)
+    body["usage"]["total_tokens"] = total
+    server.script, agent = [(status, body)], model(server)
+    assert decide(agent) == FIRST
+    assert (agent.usage["prompt_tokens"], agent.usage["completion_tokens"]) == (100, counted)
+
+
+def test_by_default_nothing_is_sent_that_a_reasoning_model_refuses(server):
+    decide(model(server))
+    assert server.requests[0].keys() == {"model", "messages", "stream", "key"}
+
+
 def test_settings_reach_the_server_and_those_of_the_score_are_listed(server):
     passed_on = {"max_completion_tokens": 900, "reasoning_effort": "low"}
     agent = model(server, **passed_on, extra={"top_k": 5}, wait=3, timeout=9, requests=2)
@@ -195,7 +235,7 @@ def test_the_prompts_are_those_of_their_version(server):
             position = Position(game, shuffled(0), **options)
             model(server, game, options, retries=5).act(position.observation, ~position.mask[::-1])
     sent = json.dumps([request["messages"] for request in server.requests]).encode()
-    assert (PROMPT_VERSION, hashlib.sha256(sent).hexdigest()[:8]) == (3, "07bdce10")
+    assert (PROMPT_VERSION, hashlib.sha256(sent).hexdigest()[:8]) == (4, "07bdce10")
 
 
 PASSING = [
@@ -205,6 +245,7 @@ PASSING = [
     fails(200, "the provider is overloaded", 502),
     (200, {"choices": []}),
     (200, {"choices": [{"finish_reason": "error", "message": {"content": "Move: KS→empty"}}]}),
+    says("Move: KS→empty", "insufficient_system_resource"),
     (200, '{"choices": [{"mess'),
     fails(500, "Context size has been exceeded."),
     HANG_UP,
@@ -288,6 +329,7 @@ def test_retry_after_is_honoured(server, pauses, caplog):
         (fails(402, "no credit"), "status 402"),
         (fails(404, "no such model"), "no such model"),
         (fails(400, "temperature is not supported"), "temperature"),
+        (fails(400, "'max_tokens' is not supported. Use 'max_completion_tokens'"), "Use 'max_comp"),
         (fails(429, "no credit", "insufficient_quota"), "no credit"),
         (fails(200, "no credit", 402), "status 402"),
         (fails(200, "no such model", "model_not_found"), "no such model"),
@@ -379,6 +421,7 @@ def test_an_outage_loses_no_game(kabale, folder, server, outage):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(IS_WINDOWS, reason="Windows cannot send Ctrl-C to one process")
 def test_resume_does_not_pay_twice_for_a_finished_game(kabale, folder, server):
     line, release = f"{server.line},requests=1 --games 4", threading.Event()
     kabale(line)

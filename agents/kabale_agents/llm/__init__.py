@@ -9,6 +9,7 @@ import numpy as np
 from kabale_agents.core.direct import shown_options
 from kabale_env.games import action_name, find_game
 from kabale_env.jit import Array
+from kabale_env.notes import UNUSABLE_REPLIES
 from kabale_env.options import Options
 from kabale_env.support.extras import needs_extra
 from kabale_env.text import replies
@@ -22,7 +23,7 @@ with needs_extra("llm"):
 __all__ = ["LanguageModel", "LlmSettings", "ServerError"]
 
 # Raise it with any change to what the model is told, or to how its replies are read.
-PROMPT_VERSION = 3
+PROMPT_VERSION = 4
 _ASK_AGAIN = '{why} Reply with "Move:" and exactly one of: {moves}'
 _WHY = {
     replies.CUT_OFF: "Your reply was cut off, so be brief.",
@@ -42,7 +43,8 @@ class LanguageModel:
     uses = ("a language model",)
 
     def __init__(self, game: str, options: Mapping[str, Any], settings: LlmSettings) -> None:
-        self._game, self._retries = game, settings.retries
+        self._game = game
+        self._retries = settings.retries
         self._options = shown_options(Options.checked(find_game(game), options))
         self.requests = settings.requests
         self.usage = Counter(dict.fromkeys(_USAGE, 0))
@@ -51,7 +53,8 @@ class LanguageModel:
         self._replies: list[dict[str, str]] = []
 
     def act(self, observation: Array, mask: Array) -> int | None:
-        legal, self._replies = np.flatnonzero(mask).tolist(), []
+        self._replies = []
+        legal = np.flatnonzero(mask).tolist()
         if len(legal) == 1:
             return int(legal[0])
         moves = ", ".join(action_name(self._game, action) for action in legal)
@@ -75,17 +78,22 @@ class LanguageModel:
         if not self._replies:
             return {"text": "[the only legal move]"}
         *earlier, last = map(dict, self._replies)
-        note = {"text": last.pop("text"), "replies": [*earlier, last]}
-        return note | ({"reason": "unusable replies"} if "fault" in last else {})
+        note: dict[str, Any] = {"text": last.pop("text"), "replies": [*earlier, last]}
+        if "fault" in last:
+            note["reason"] = UNUSABLE_REPLIES
+        return note
 
     def _read(self, reply: Reply, legal: list[int]) -> replies.Reading:
         """Also keeps the reply for `explain`."""
-        action, fault = reading = (
-            replies.Reading(fault=replies.CUT_OFF)
-            if reply.is_cut_off
-            else replies.read_reply(self._game, reply.text, legal)
-        )
+        if reply.is_cut_off:
+            reading = replies.Reading(fault=replies.CUT_OFF)
+        else:
+            reading = replies.read_reply(self._game, reply.text, legal)
         text = f"<think>{reply.thinking}</think>\n{reply.text}" if reply.thinking else reply.text
-        found = {"fault": fault} if action is None else {"move": action_name(self._game, action)}
-        self._replies.append({"text": self._server.without_key(text), **found})
+        kept = {"text": self._server.without_key(text)}
+        if reading.action is None:
+            kept["fault"] = reading.fault
+        else:
+            kept["move"] = action_name(self._game, reading.action)
+        self._replies.append(kept)
         return reading

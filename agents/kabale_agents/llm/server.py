@@ -24,11 +24,15 @@ from kabale_agents.llm.settings import LlmSettings
 from kabale_env.support.failures import StopRunError
 from kabale_env.support.notices import notice, printable
 
-_FIRST_PAUSE, _LONGEST_PAUSE, _NOTICEABLE_WAIT = 0.5, 20.0, 10.0  # seconds
+_FIRST_PAUSE = 0.5  # seconds
+_LONGEST_PAUSE = 20.0
+_NOTICEABLE_WAIT = 10.0  # the user is told of a longer one
+_LONGEST_QUOTE = 300  # characters of what a failing server said
 _SHORTEST_SECRET = 8  # a shorter key is a local server's placeholder, such as EMPTY
 _PASSING_STATUSES = (200, 408, 409, 425, 429)  # and all from 500
-_TOKENS = ("prompt_tokens", "completion_tokens")
+# Values of `finish_reason`: the model's reply is incomplete, or the server failed to make one.
 _CUT_OFF = ("length", "model_length", "content_filter", "abort")
+_SERVER_FAILED = ("error", "insufficient_system_resource")
 _LASTING = re.compile("insufficient_quota|invalid_api_key|model_not_found|invalid_request_error")
 _TOO_LONG = re.compile(
     r"context.(length|size|window)|(prompt|input) is too long|maximum (model|prompt) length", re.I
@@ -55,7 +59,9 @@ class _Failure(NamedTuple):
 
 class Server:
     def __init__(self, settings: LlmSettings, usage: Counter[str]) -> None:
-        self._settings, self._usage, self._has_replied = settings, usage, False
+        self._settings = settings
+        self._usage = usage
+        self._has_replied = False
         self._key = os.environ.get(settings.key_variable, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise ValueError(f"{settings.key_variable} holds a character that no key has")
@@ -68,19 +74,24 @@ class Server:
 
     def reply_to(self, messages: list[Any]) -> Reply:
         """Waits out a passing failure. Any other raises `ServerError` or `StopRunError`."""
-        deadline, backoff, has_told = None, _FIRST_PAUSE, False
+        wait = self._settings.wait
+        deadline = None  # it counts from the first failure
+        backoff = _FIRST_PAUSE
+        has_told = False
         while isinstance(outcome := self._request(messages), _Failure):
             cause = self._in_one_line(outcome)
             self._raise_if_lasting(outcome, cause)
-            wait = self._settings.wait
-            deadline = deadline or time.monotonic() + wait
+            if deadline is None:
+                deadline = time.monotonic() + wait
             left = deadline - time.monotonic()
             if outcome.retry_after >= left:
                 asked = f"; it asks for {outcome.retry_after:.0f} s" if outcome.retry_after else ""
                 raise StopRunError(f"{cause} (not over within wait={wait:g} s{asked})")
             # The jitter keeps games that failed together from retrying together.
-            pause = max(outcome.retry_after, min(backoff * random.Random().uniform(0.5, 1), left))
-            if wait - left + pause > _NOTICEABLE_WAIT and not has_told:
+            jittered = backoff * random.Random().uniform(0.5, 1)
+            pause = max(outcome.retry_after, min(jittered, left))
+            waited = wait - left
+            if waited + pause > _NOTICEABLE_WAIT and not has_told:
                 notice(f"{cause}; retrying for up to {left:.0f} s more")
                 has_told = True
             time.sleep(pause)
@@ -94,9 +105,11 @@ class Server:
 
     def _in_one_line(self, failure: _Failure) -> str:
         status = f"status {failure.status}: " if failure.status else ""
-        said = printable(self.without_key(failure.said))[:300]
-        hint = "; its requests share one cache, so lower requests=" * (_CACHE_IS_FULL in said)
-        return f"{self._settings.url}: {status}{said}{hint}"
+        said = printable(self.without_key(failure.said))[:_LONGEST_QUOTE]
+        line = f"{self._settings.url}: {status}{said}"
+        if _CACHE_IS_FULL in said:
+            line += "; its requests share one cache, so lower requests="
+        return line
 
     def _raise_if_lasting(self, failure: _Failure, cause: str) -> None:
         status = failure.status
@@ -132,30 +145,39 @@ class Server:
 
     def _request(self, messages: list[Any]) -> Reply | _Failure:
         self._usage["requests"] += 1
-        timeout, answer = self._settings.timeout, Future[Any]()
-        arguments = messages, time.monotonic() + timeout, answer
-        threading.Thread(target=self._post, args=arguments, daemon=True).start()
+        timeout = self._settings.timeout
+        deadline = time.monotonic() + timeout
+        answer = Future[Any]()
+        threading.Thread(target=self._post, args=(messages, deadline, answer), daemon=True).start()
         try:
             response, text = answer.result(timeout)
         except (TimeoutError, openai.APITimeoutError):
             return _Failure(f"no reply within timeout={timeout:g} s")
         except Exception as error:  # while the body is read, the client passes on its transport's
             return _Failure(f"no connection: {error.__cause__ or error}")
-        if (status := response.status_code) < 300:
+        status = response.status_code
+        if status < 300:
             # A body of any other form is a failure, and is quoted below.
             with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
                 body = json.loads(text)
                 self._count(body.get("usage") or {})
-                choice = (body.get("choices") or [body])[0]
-                if not choice.get("error") and choice.get("finish_reason") != "error":
+                choice = body["choices"][0] if body.get("choices") else body
+                if not choice.get("error") and choice.get("finish_reason") not in _SERVER_FAILED:
                     return _reply_of(choice)
-                status = code if 400 <= (code := int(choice["error"]["code"])) < 600 else status
+                code = int(choice["error"]["code"])  # OpenRouter puts the true status here
+                if 400 <= code < 600:
+                    status = code
         return _Failure(text or "an empty body", status, _retry_after(response.headers))
 
     def _count(self, usage: Mapping[str, Any]) -> None:
-        self._usage.update({name: usage.get(name) or 0 for name in _TOKENS})
+        prompt = usage.get("prompt_tokens") or 0
+        completion = usage.get("completion_tokens") or 0
+        total = usage.get("total_tokens") or 0
+        self._usage["prompt_tokens"] += prompt
+        # Gemini counts its thinking only in the total.
+        self._usage["completion_tokens"] += max(completion, total - prompt if prompt else 0)
         limit = self._settings.max_completion_tokens or self._settings.max_tokens
-        if limit and (usage.get("completion_tokens") or 0) > limit:
+        if limit and completion > limit:
             self._usage["replies_over_the_token_limit"] += 1
 
 
@@ -164,8 +186,11 @@ def _reply_of(choice: Mapping[str, Any]) -> Reply:
     content = message.get("content") or message.get("refusal")
     thinking = _text_of(message.get("reasoning_content") or message.get("reasoning"))
     if isinstance(content, list):
-        thinking += "".join(_text_of(c.get("thinking")) for c in content if isinstance(c, dict))
-    return Reply(_text_of(content), thinking, choice.get("finish_reason") in _CUT_OFF)
+        for chunk in content:
+            if isinstance(chunk, dict):
+                thinking += _text_of(chunk.get("thinking"))
+    is_cut_off = choice.get("finish_reason") in _CUT_OFF
+    return Reply(_text_of(content), thinking, is_cut_off)
 
 
 def _text_of(content: Any) -> str:
