@@ -26,6 +26,7 @@ lint: $(VENV)/has-dev
 docs: $(VENV)/has-dev
 	$(BIN)/python docs/build_api.py >docs/api.md
 	$(BIN)/python docs/build_scoreboard.py >docs/scoreboard.md
+	$(BIN)/python docs/draw_planners.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -21,6 +21,7 @@ MODULES = (
 # These serve the package itself, and may change.
 INTERNAL = {"from_states", "restart", "table", "starting", "finish", "from_record"}
 INTERNAL |= {"cards_on", "best_pile", "slot_of", "status", "close"}
+INTERNAL |= {"step_uncounted", "replay_actions"}
 SHARED = ("EnvSettings", "BatchSettings")  # private bases with public members
 
 
