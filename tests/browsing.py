@@ -4,6 +4,9 @@ import pytest
 
 from kabale_env import read_episodes
 
+# Without Playwright, the modules that import this one are skipped.
+expect = pytest.importorskip("playwright.sync_api").expect
+
 PHONE_AND_DESK = pytest.mark.parametrize("size", [(390, 800), (1400, 950)], ids=["phone", "desk"])
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from kabale_env.games import GAMES
 
-_SCRIPTS = ("dom.js", "table.js", "decision.js", "player.js", "main.js")
+_SCRIPTS = ("dom.js", "table.js", "decision.js", "review.js", "chart.js", "player.js", "main.js")
 _LAYOUTS = {
     name: game.layout._asdict() | {"places": [place._asdict() for place in game.layout.places]}
     for name, game in GAMES.items()

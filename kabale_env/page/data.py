@@ -60,19 +60,22 @@ def _snapshot(position: Position) -> dict[str, Any]:
 
 def _text_of(note: Note) -> str:
     """The note's own text, and whatever else of it the page has no place for."""
-    rest = {key: value for key, value in note.rest.items() if value is not None}
     if _replies_of(note):
         return ""
-    if (scores := rest.pop("scores", None)) and not note.scores:
+    rest = {key: value for key, value in note.rest.items() if value is not None}
+    scores = rest.pop("scores", None)
+    if scores and not note.scores:
         rest["scores (not by action)"] = scores
-    text = "\n".join(filter(None, [note.text, *(f"{key}: {part}" for key, part in rest.items())]))
-    return _shortened(text)
+    lines = [note.text, *(f"{key}: {part}" for key, part in rest.items())]
+    return _shortened("\n".join(filter(None, lines)))
 
 
 def _replies_of(note: Note) -> list[list[str]]:
     """A language model's replies, each with what was read from it. The last is the note's text."""
     replies = note.rest.get("replies")
-    if not isinstance(replies, list) or not all(isinstance(reply, dict) for reply in replies):
+    if len(note.rest) != 1 or not isinstance(replies, list):
+        return []
+    if not all(isinstance(reply, dict) for reply in replies):
         return []
     return [
         [
@@ -80,20 +83,20 @@ def _replies_of(note: Note) -> list[list[str]]:
             _shortened(str(reply.get("text", note.text))),
         ]
         for reply in replies
-        if len(note.rest) == 1
     ]
 
 
 def _shortened(text: str) -> str:
-    if len(text) > _LONGEST_TEXT:
-        half, cut = _LONGEST_TEXT // 2, len(text) - _LONGEST_TEXT
-        return f"{text[:half]}\n[{cut:,} characters left out]\n{text[-half:]}"
-    return text
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    half = _LONGEST_TEXT // 2
+    return f"{text[:half]}\n[{len(text) - _LONGEST_TEXT:,} characters left out]\n{text[-half:]}"
 
 
 def _decision(position: Position, note: Note, played: int | None) -> dict[str, Any]:
     """A note with short keys, which `decision.js` names."""
-    game, chosen = position.game, note.chosen
+    game = position.game
+    chosen = note.chosen
     if chosen is None:  # the first release did not store it
         is_planned = note.plans and played == game.turn
         chosen = max(note.plans, key=note.plans.__getitem__) if is_planned else played
@@ -103,7 +106,7 @@ def _decision(position: Position, note: Note, played: int | None) -> dict[str, A
         for rank, (action, score) in enumerate(scores.items())
         if rank < _MOST_SCORES or action == chosen
     ]
-    decision = {
+    optional = {
         "r": lines,
         "m": len(scores) - len(lines),
         "k": note.kind[:40],
@@ -112,31 +115,45 @@ def _decision(position: Position, note: Note, played: int | None) -> dict[str, A
         "x": _text_of(note),
         "y": _replies_of(note),
     }
-    value = {} if note.value is None else {"v": note.value}
-    return {key: part for key, part in decision.items() if part} | value | {"c": chosen}
+    decision: dict[str, Any] = {key: part for key, part in optional.items() if part}
+    if note.value is not None:
+        decision["v"] = note.value
+    decision["c"] = chosen
+    return decision
 
 
-def game_data(index: int, episode: Recorded, loss: dict[str, Any] | None = None) -> dict[str, Any]:
-    """`steps[n]` holds what changed to give position n, and the action `a` that came next."""
-    game, steps, home = find_game(episode.env), [], []
+def _what_came_next(episode: Recorded, step: int, position: Position) -> dict[str, Any]:
+    """The action `a`, with its words `t` unless it is a turn; a change of rules; and the note."""
+    entry: dict[str, Any] = {}
+    action = None
+    if step < len(episode.actions):
+        action = episode.actions[step]
+        entry["a"] = action
+        if action != position.game.turn or not position.mask[action]:
+            entry["t"] = position.describe(action)
+        elif not position.table().hand:
+            entry["np"] = 1  # this turn begins a new pass
+    if changes := [change for change in episode.changes if change["step"] == step]:
+        entry["ch"] = "; ".join(map(change_in_words, changes))
+    if step < len(episode.notes) and episode.notes[step]:
+        entry["note"] = _decision(position, Note.read(episode.notes[step], position.mask), action)
+    return entry
+
+
+def game_data(
+    index: int, episode: Recorded, analysis: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    """`steps[n]` holds what changed to give position n, and what came next."""
+    game = find_game(episode.env)
+    positions = list(episode.replay())
+    steps = []
     before: dict[str, Any] = {}
-    for step, position in enumerate(episode.replay()):
+    for step, position in enumerate(positions):
         now = _snapshot(position)
-        entry = {key: value for key, value in now.items() if before.get(key) != value}
-        action = episode.actions[step] if step < len(episode.actions) else None
-        if action is not None:
-            entry["a"] = action
-            if action != game.turn or not position.mask[action]:
-                entry["t"] = position.describe(action)
-            elif now["w"] == len(now["s"]):
-                entry["np"] = 1  # the hand is empty, so this turn begins a new pass
-        if changes := [change_in_words(c) for c in episode.changes if c["step"] == step]:
-            entry["ch"] = "; ".join(changes)
-        if note := episode.notes[step] if step < len(episode.notes) else None:
-            entry["note"] = _decision(position, Note.read(note, position.mask), action)
-        steps.append(entry)
-        home.append(position.foundation)
+        changed = {key: value for key, value in now.items() if before.get(key) != value}
+        steps.append(changed | _what_came_next(episode, step, position))
         before = now
+    end = positions[-1]
     return {
         "index": index,
         "game": game.name,
@@ -146,11 +163,14 @@ def game_data(index: int, episode: Recorded, loss: dict[str, Any] | None = None)
         "agent": episode.agent[:200],
         "end": episode.end,
         "outcome": episode.outcome,
-        "changes": [f"at step {c['step']} {change_in_words(c)}" for c in episode.changes[:5]],
+        "money": end.table().balance,
+        "changes": [
+            f"at step {change['step']} {change_in_words(change)}" for change in episode.changes[:5]
+        ],
         "error": episode.error[:500],
-        "autoWin": len(home) > 1 and home[-1] - home[-2] > 1,
+        "autoWin": len(positions) > 1 and end.foundation - positions[-2].foundation > 1,
         "knowsAll": episode.knows == "all",
         "marks": [mark[:40] for mark in episode.marks[:10]],
-        "analysis": loss,
+        "analysis": analysis,
         "steps": steps,
     }

@@ -5,9 +5,8 @@ import re
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect
 
-from browsing import PHONE_AND_DESK, assert_fits, record
+from browsing import PHONE_AND_DESK, assert_fits, expect, record
 from helpers import episode_of, made, shuffled
 from kabale_agents.core.playing import play_game
 from kabale_agents.human.recorded_game import RecordedGame
@@ -20,7 +19,7 @@ def test_keys_slider_and_move_list_step_through_a_game(kabale, visit):
     episode, _ = record(kabale, "klondike", ["ppo"], 2)
     kabale("render e.jsonl --out games.html")
     page, last = visit("games.html"), len(episode.actions)
-    expect(page.locator("#games button").first).to_contain_text(episode.outcome)
+    expect(page.locator("#games button").first).to_contain_text(episode.end)
     expect(page.locator(".moves li").first).to_contain_text("turn the hand")
     expect(page.locator(".moves li").first).to_contain_text("times")
     page.locator(".moves li").nth(1).click()
@@ -48,7 +47,9 @@ def test_the_switch_shows_what_the_agent_did_not_see(kabale, visit, game, open_c
     record(kabale, game, ["greedy"], 1)
     kabale("render e.jsonl --out games.html")
     page = visit("games.html")
-    faces = page.locator(".table text").filter(has_text=re.compile("^(10|[2-9AJQK])$"))
+    faces = page.locator(".table text, .table .chip b").filter(
+        has_text=re.compile("^(10|[2-9AJQK])$")
+    )
     expect(faces).to_have_count(open_cards)
     page.check("#all-cards")
     expect(faces).to_have_count(52)
@@ -228,8 +229,8 @@ def test_a_move_shows_the_replies_that_chose_it(kabale, visit, size):
     page.locator(".decision").scroll_into_view_if_needed()
     expect(page.locator(".reading").last).to_be_in_viewport()
     page.keyboard.press("End")
-    expect(page.locator(".decision h3")).to_contain_text(["Why step 2", "Why it stopped"])
-    expect(page.locator(".ending")).to_have_text("The end: stopped after unusable replies")
+    expect(page.locator(".decision h3")).to_contain_text(["Why step 2", "Why it gave up"])
+    expect(page.locator(".ending")).to_have_text("The end: gave up: unusable replies")
 
 
 def test_a_saved_game_is_unfinished_and_lists_its_change_of_rules(kabale, visit, folder):

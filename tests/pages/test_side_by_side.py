@@ -1,9 +1,8 @@
 """Two games on one replay page."""
 
 import pytest
-from playwright.sync_api import expect
 
-from browsing import assert_fits, record
+from browsing import PHONE_AND_DESK, assert_fits, expect, record
 from helpers import episode_of
 from kabale_env import write_episodes
 
@@ -45,7 +44,27 @@ def test_both_play_to_their_ends_and_the_address_follows(visit, pair):
     page.keyboard.press("End")
     page.wait_for_url(f"**#game=0&step={long}&with=1")
     page.reload()
-    expect(page.locator(".step")).to_have_text([f"{short} / {short}", f"{long} / {long}"])
+    expect(page.locator(".step")).to_have_text([f"{long} / {long}"] * 2)
+
+
+@PHONE_AND_DESK
+@pytest.mark.slow
+def test_past_the_shorter_games_end_both_keep_one_position(visit, pair, size):
+    short, long = (len(episode.actions) for episode in pair)
+    page = visit("games.html", f"#game=1&step={short + 1}&with=0", size)
+    counters, slider = page.locator(".step"), page.locator(".slider").last
+    expect(counters).to_have_text([f"{short + 1} / {long}"] * 2)
+    expect(page.locator(".choice").last).to_have_text(f"This game ended at step {short}.")
+    slider.fill(f"{short + 5}")
+    expect(counters).to_have_text([f"{short + 5} / {long}"] * 2)
+    actions = pair[1].actions
+    stops = [n for n in range(short, long) if not actions[n - 1] == actions[n] == 156]
+    later = [step for step in stops if step > short + 5]
+    slider.focus()  # the keys now go to the shorter game
+    for key, step in (("Right", later[0]), ("Right", later[1]), ("Left", later[0])):
+        page.keyboard.press(f"Shift+Arrow{key}")
+        expect(counters).to_have_text([f"{step} / {long}"] * 2)
+        expect(slider).to_have_value(f"{step}")
 
 
 @pytest.mark.slow

@@ -14,38 +14,60 @@ const OWN_MEANING = "Scores and value are the agent's own, from its explain(); h
 const asGiven = (number) => `${number}`;
 const asChance = (share) => (share > 0 && share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
 
+// A policy's scores are chances, but its value is a reward.
+function valueFormat(kind) {
+  if (kind === "chance of winning") return asChance;
+  if (kind === "money") return (amount) => dollars(amount, 2);
+  return kind in MEANINGS ? (number) => number.toFixed(3) : asGiven;
+}
+const scoreFormat = (kind) => (kind === "chance" ? asChance : valueFormat(kind));
+
 function scoreLines({ r: lines = [], m: more, k: kind, c: chosen }) {
   const scores = lines.map(([, , score]) => score);
-  const isChance = kind === "chance" || kind === "chance of winning";
-  const low = Math.min(0, ...scores), high = isChance ? 1 : Math.max(0, ...scores);
-  const share = (score) => (100 * score) / (high - low || 1);
-  const shown = isChance ? asChance : kind in MEANINGS ? (score) => score.toFixed(3) : asGiven;
-  return [
-    ...lines.map(([action, name, score, needsTurning]) =>
-      html("div", { class: action === chosen ? "score played" : "score" },
-        html("span", {}, action === chosen ? "✓ " : "", name, needsTurning ? " ↻" : ""),
-        html("div", {}, html("div", { class: "bar",
-          style: `margin-left: ${share(Math.min(score, 0) - low)}%; width: ${share(Math.abs(score))}%` })),
-        html("span", {}, shown(score)))),
-    ...(more ? [html("div", { class: "quiet" }, `and ${more} more`)] : []),
-  ];
+  const format = scoreFormat(kind);
+  const low = Math.min(0, ...scores);
+  const high = format === asChance ? 1 : Math.max(0, ...scores);
+  const percentOfBar = (score) => (100 * score) / (high - low || 1);
+  const shown = lines.map(([action, name, score, needsTurning]) => {
+    const isChosen = action === chosen;
+    const style = `margin-left: ${percentOfBar(Math.min(score, 0) - low)}%; width: ${percentOfBar(Math.abs(score))}%`;
+    return html("div", { class: isChosen ? "score played" : "score" },
+      html("span", {}, isChosen ? "✓ " : "", name, needsTurning ? " ↻" : ""),
+      html("div", {}, html("div", { class: "bar", style })),
+      html("span", {}, format(score)));
+  });
+  if (more) shown.push(html("div", { class: "quiet" }, `and ${more} more`));
+  return shown;
+}
+
+function replyParts(replies) {
+  return replies.flatMap(([reading, reply], index) => {
+    const name = replies.length > 1 ? `Reply ${index + 1} of ${replies.length}` : "The reply";
+    return [
+      html("p", { class: "said" }, reply || "(an empty reply)"),
+      html("p", { class: "reading" }, `${name}, ${reading}`),
+    ];
+  });
+}
+
+function meaningOf(lines, kind) {
+  const meaning = MEANINGS[kind] ?? OWN_MEANING;
+  if (!lines.length) return meaning;
+  const someNeedTurning = lines.some(([, , , needsTurning]) => needsTurning);
+  return `✓ chosen${someNeedTurning ? ", ↻ needs turning first" : ""}. ${meaning}`;
 }
 
 function decisionParts(title, note) {
   const { r: lines = [], k: kind, v: value, p: followsPlan, e: error, x: text, y: replies = [] } = note;
-  const paragraph = (style, words) => (words ? [html("p", { class: style }, words)] : []);
-  const valueShown = value === undefined ? "" : ` value ${kind in MEANINGS ? value.toFixed(3) : asGiven(value)}`;
-  const key = lines.length ? `✓ chosen${lines.some((line) => line[3]) ? ", ↻ needs turning first" : ""}. ` : "";
-  return [
-    html("h3", {}, title, html("span", { class: "quiet value" }, valueShown)),
-    ...paragraph("fault", error && `explain() failed: ${error}`),
-    ...paragraph("plan", followsPlan && "No new search here: it follows an earlier plan, and this is that plan's score."),
-    ...scoreLines(note),
-    ...paragraph("said", text),
-    ...replies.flatMap(([reading, reply], index) => [
-      ...paragraph("said", reply || "(an empty reply)"),
-      ...paragraph("reading", `${replies.length > 1 ? `Reply ${index + 1} of ${replies.length}` : "The reply"}, ${reading}`),
-    ]),
-    ...paragraph("quiet meaning", (lines.length || value !== undefined) && key + (kind in MEANINGS ? MEANINGS[kind] : OWN_MEANING)),
-  ];
+  const hasValue = value !== undefined;
+  const valueShown = hasValue ? ` value ${valueFormat(kind)(value)}` : "";
+  const parts = [html("h3", {}, title, html("span", { class: "quiet value" }, valueShown))];
+  const say = (style, words) => parts.push(html("p", { class: style }, words));
+  if (error) say("fault", `explain() failed: ${error}`);
+  if (followsPlan) say("plan", "No new search here: it follows an earlier plan, and this is that plan's score.");
+  parts.push(...scoreLines(note));
+  if (text) say("said", text);
+  parts.push(...replyParts(replies));
+  if (lines.length || hasValue) say("quiet meaning", meaningOf(lines, kind));
+  return parts;
 }

@@ -1,23 +1,69 @@
 // The list of games, the switches, the address and the keys.
-const { games, notice, report, layouts, alone, allCardsAtFirst } = JSON.parse(byId("data").textContent);
-const allCards = byId("all-cards"), compare = byId("compare"), together = byId("together");
-let current = 0, players = [], active = null;
+const { games, notice, report, layouts, alone, allCardsAtFirst, firstAddress } = JSON.parse(byId("data").textContent);
+const allCards = byId("all-cards");
+const compare = byId("compare");
+const together = byId("together");
+let current = 0; // the place in the list of the game that is open
+let players = [];
+let active = null; // the player that the keys move
+
+// What a player needs of the page.
+const page = {
+  showsAll: () => allCards.checked,
+  partners: (player) => (together.checked ? players : [player]),
+  move(mover, at, choice) {
+    for (const player of page.partners(mover)) {
+      if (player !== mover) player.pause();
+      player.show(at, player === mover ? choice : null);
+    }
+    writeAddress();
+  },
+};
 
 // A report numbers its games by deal, so there the agent is part of a game's address.
 const addressOf = (game) => (report ? `${game.index}.${game.row}` : `${game.index}`);
 
+function currentAddress() {
+  const [first, second] = players;
+  const address = new URLSearchParams({ game: addressOf(first.game), step: first.at });
+  if (first.choice) address.set("show", first.choice.view);
+  if (second) {
+    address.set("with", addressOf(second.game));
+    if (!together.checked) address.set("with-step", second.at);
+    if (second.choice) address.set("with-show", second.choice.view);
+  }
+  return `#${address}`;
+}
+
 // Browsers refuse an address that changes many times a second, and a notebook's frame has none.
-let addressTimer = null, addressIsStale = false;
+let addressTimer = null;
+let addressIsStale = false;
 function writeAddress() {
   addressIsStale = addressTimer !== null;
   if (alone || addressIsStale) return;
-  const [first, second] = players;
-  const rival = second ? `&with=${addressOf(second.game)}` : "";
-  history.replaceState(null, "", `#game=${addressOf(first.game)}&step=${first.at}${rival}`);
+  history.replaceState(null, "", currentAddress());
   addressTimer = setTimeout(() => {
     addressTimer = null;
     if (addressIsStale) writeAddress();
   }, 60);
+}
+
+function followAddress() {
+  const asked = new URLSearchParams(location.hash.slice(1) || firstAddress);
+  const named = (key) => games.find((game) => [addressOf(game), `${game.index}`].includes(asked.get(key)));
+  const missing = asked.has("game") && !named("game") ? `Game #${asked.get("game")} is not on this page. ` : "";
+  byId("notice").textContent = missing + (notice ?? "");
+  byId("notice").hidden = !byId("notice").textContent;
+  addressIsStale = false;
+  together.checked = !asked.has("with-step");
+  choose(games.indexOf(named("game")), named("with"));
+  players.forEach((player, seatNumber) => {
+    const prefix = seatNumber ? "with-" : "";
+    const at = Math.floor(Number(asked.get(`${prefix}step`) ?? asked.get("step"))) || 0;
+    const view = asked.get(`${prefix}show`);
+    player.show(at, player.choices.find((choice) => choice.view === view && choice.decided_at === at));
+  });
+  if (report && named("game")) byId("replay").scrollIntoView();
 }
 
 function activate(player) {
@@ -25,68 +71,59 @@ function activate(player) {
   for (const other of players) other.node.classList.toggle("active", other === player);
 }
 
-const reachOf = (player) => Math.max(...(together.checked ? players : [player]).map(({ last }) => last));
-
-function move(mover, step) {
-  for (const player of players) {
-    if (player !== mover && together.checked) player.pause();
-    if (player === mover || together.checked) player.show(step);
-  }
-  writeAddress();
-}
-
-function firstDifference() {
+function offerFirstDifference() {
   const [one, other] = players.map((player) => player.game.steps);
-  return one.findIndex((step, index) => step.a !== other[index].a);
+  const parting = one.findIndex((step, index) => step.a !== other[index].a);
+  const button = byId("difference");
+  button.disabled = parting < 0;
+  button.textContent = parting < 0 ? "The games are the same" : `First difference: step ${parting + 1}`;
+  button.onclick = () => players.forEach((player) => player.seek(parting + 1));
 }
 
-function seat(shown, step, isLinked = false) {
+// Shows one game, or two side by side.
+function seat(shown, at) {
   for (const player of players) player.pause();
-  players = shown.map((game) => new Player(game, () => allCards.checked, move, function () { return reachOf(this); }));
+  players = shown.map((game) => new Player(game, page));
+  const isPair = players.length > 1;
   byId("players").replaceChildren(...players.map((player) => player.node));
-  byId("players").classList.toggle("pair", players.length > 1);
+  byId("players").classList.toggle("pair", isPair);
   for (const player of players) {
     for (const event of ["pointerdown", "focusin"]) player.node.addEventListener(event, () => activate(player));
-    player.show(step, player.choices.find((choice) => isLinked && choice.decided_at === step));
+    player.show(at);
   }
   activate(players[0]);
-  byId("pairing").hidden = players.length < 2;
-  if (players.length < 2) return;
-  const parting = firstDifference();
-  byId("difference").disabled = parting < 0;
-  byId("difference").textContent = parting < 0 ? "The games are the same" : `First difference: step ${parting + 1}`;
-  byId("difference").onclick = () => players.forEach((player) => player.seek(parting + 1));
+  byId("pairing").hidden = !isPair;
+  if (isPair) offerFirstDifference();
 }
 
-function choose(place, step = 0, rival = undefined, isLinked = false) {
-  current = Math.max(0, Math.min(place, games.length - 1));
-  const game = games[current], buttons = [...byId("games").children];
-  // The list is one stop for Tab, and the arrows move within it.
-  buttons.forEach((button, index) => (button.tabIndex = button.classList.toggle("current", index === current) ? 0 : -1));
-  if (byId("games").contains(document.activeElement)) buttons[current].focus({ preventScroll: true });
-  keepInView(byId("games").parentNode, buttons[current]);
+// The list is one stop for Tab, and the arrows move within it.
+function markCurrentInList() {
+  const list = byId("games");
+  [...list.children].forEach((button, place) => {
+    button.classList.toggle("current", place === current);
+    button.tabIndex = place === current ? 0 : -1;
+  });
+  if (list.contains(document.activeElement)) list.children[current].focus({ preventScroll: true });
+  keepInView(list.parentNode, list.children[current]);
+}
+
+function choose(place, rival = undefined) {
+  current = clamp(place, 0, games.length - 1);
+  markCurrentInList();
+  const game = games[current];
   const rivals = games.filter((other) => other !== game && other.deal === game.deal && other.rules === game.rules);
-  compare.replaceChildren(html("option", { value: "" }, rivals.length ? "nobody" : "no other game on this deal"),
+  compare.replaceChildren(
+    html("option", { value: "" }, rivals.length ? "nobody" : "no other game on this deal"),
     ...rivals.map((other) => html("option", { value: games.indexOf(other) }, `#${other.index} ${other.agent}`)));
   compare.disabled = !rivals.length;
-  compare.value = rivals.includes(rival) ? games.indexOf(rival) : "";
-  seat(rivals.includes(rival) ? [game, rival] : [game], step, isLinked);
+  const isPair = rivals.includes(rival);
+  compare.value = isPair ? games.indexOf(rival) : "";
+  seat(isPair ? [game, rival] : [game], 0);
 }
 
 function openGame(place) {
   choose(place);
   writeAddress();
-}
-
-function followAddress() {
-  const asked = new URLSearchParams(location.hash.slice(1));
-  const named = (key) => games.find((game) => [addressOf(game), `${game.index}`].includes(asked.get(key)));
-  const isMissing = asked.has("game") && !named("game");
-  byId("notice").textContent = `${isMissing ? `Game #${asked.get("game")} is not on this page. ` : ""}${notice ?? ""}`;
-  byId("notice").hidden = !byId("notice").textContent;
-  addressIsStale = false;
-  choose(games.indexOf(named("game")), Math.floor(Number(asked.get("step"))) || 0, named("with"), asked.has("step"));
-  if (report && named("game")) byId("replay").scrollIntoView();
 }
 
 const KEYS = {
@@ -103,12 +140,13 @@ const KEYS = {
 const SCROLLING_KEYS = ["ArrowUp", "ArrowDown", "Home", "End", " "];
 
 // A control that has the focus keeps its own keys. So does a report, which is a page to scroll.
-function isTaken({ key, target }) {
-  if (target.matches("select") || (target.matches(".slider") && key !== " ")) return key.toLowerCase() !== "a" || target === compare;
-  if (key === " " && target.matches("button, input[type=checkbox]")) return true;
+function isTaken({ key, shiftKey, target }) {
+  if (target === compare) return true;
+  if (target.matches(".slider") && key !== " " && !shiftKey) return key.toLowerCase() !== "a";
+  if (key === " " && target.matches("button, summary, input[type=checkbox]")) return true;
   if (!SCROLLING_KEYS.includes(key)) return report && byId("replay").getBoundingClientRect().top > innerHeight / 3;
   if (target.closest("#games")) return report && !key.startsWith("Arrow");
-  return report || target.closest(".moves, .decision, .review");
+  return report || target.closest(".moves, .decision");
 }
 
 function onKey(event) {
@@ -118,16 +156,27 @@ function onKey(event) {
   act(event);
 }
 
+// A few words for the list of games: the money, and what the review or else the solver blames.
+function endInBrief(game) {
+  const { analysis, money } = game;
+  const ending = money === null ? game.outcome.split(":")[0] : dollars(money);
+  if (game.end === "won" || money > 0) return ending;
+  if (isReviewed(game)) return `${money === null ? "lost" : ending}: ${analysis.lost_to.join(", ") || "unclear"}`;
+  if (money !== null) return ending;
+  if (analysis?.verdict === "lost by a move") return `lost at step ${analysis.step + 1}`;
+  return analysis?.verdict === "unwinnable deal" ? "unwinnable" : ending;
+}
+
 function gameButton(game, place) {
-  const verdict = game.analysis?.verdict;
-  const outcome = { "lost by a move": `✗ step ${game.analysis?.step + 1}`, "unwinnable deal": "unwinnable" }[verdict];
   const onclick = (event) => {
     openGame(place);
     if (event.detail) event.currentTarget.blur(); // after a mouse click, Space should play
   };
-  return html("button", { onclick, title: game.analysis?.words ?? game.agent },
-    html("span", { class: "quiet" }, `#${game.index}`), html("span", { class: "agent" }, game.agent),
-    html("span", { class: game.end === "won" ? "end won" : verdict === "lost by a move" ? "end blunder" : "end" }, outcome ?? game.outcome.split(",")[0]));
+  const style = game.end === "won" || game.money > 0 ? "end won" : "end";
+  return html("button", { onclick, title: game.analysis?.summary ?? game.analysis?.words ?? game.agent },
+    html("span", { class: "quiet" }, `#${game.index}`),
+    html("span", { class: "agent" }, game.agent),
+    html("span", { class: style }, endInBrief(game)));
 }
 
 function start() {
@@ -137,9 +186,14 @@ function start() {
   if (!games.length) return;
   allCards.checked = Boolean(allCardsAtFirst);
   allCards.onchange = () => players.forEach((player) => player.show(player.at, player.choice));
-  together.onchange = () => move(active, active.step);
+  together.onchange = () => {
+    const { at } = active;
+    for (const player of players) player.show(at, player === active ? active.choice : null);
+    writeAddress();
+  };
   compare.onchange = () => {
-    seat([games[current], ...(compare.value ? [games[compare.value]] : [])], players[0].at);
+    const rivals = compare.value ? [games[compare.value]] : [];
+    seat([games[current], ...rivals], players[0].at);
     writeAddress();
   };
   document.onkeydown = onKey;
