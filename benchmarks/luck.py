@@ -4,7 +4,7 @@ python benchmarks/luck.py gains FOLDER      variance ratios and mean luck, at ev
 python benchmarks/luck.py coverage FOLDER   how often the intervals of small samples are right
 python benchmarks/luck.py cost              the time, in games of td
 
-FOLDER keeps each game's result and luck, so nothing is played twice while the weights stay the same.
+FOLDER keeps each game's result and luck. They are made anew only when td's weights change.
 """
 
 import sys

@@ -4,24 +4,30 @@ python benchmarks/move_values.py calibration EPISODES...   values against result
 python benchmarks/move_values.py mistakes TASK N           plays on after greedy's worst mistakes
 """
 
+import functools
 import random
 import sys
 import time
 
 import numpy as np
 
+from kabale_agents.afterstates.move_values import MoveValuer
 from kabale_agents.afterstates.search import DEFAULT_BUDGET
 from kabale_agents.afterstates.td import in_measure
 from kabale_agents.core.decisions import decisions
 from kabale_agents.loading import AgentSource
 from kabale_env import Episode, Position, Positions, read_episodes
 from kabale_env.jit import Array
-from kabale_env.options import rules_in_words, rules_of
+from kabale_env.options import Options, rules_in_words, rules_of
 from kabale_training import analyse, benchmark
-from kabale_training.analysis.reviewing import valuer_for
 
 CASES_PER_GAME = 5  # of its first 60 decisions
 PLAY_OUTS = 100
+
+
+@functools.cache
+def valuer_for(game: str, options: Options) -> MoveValuer:
+    return MoveValuer(game, options.as_dict())
 
 
 def cases_of(episode: Episode) -> list[tuple[float, float]]:
@@ -30,16 +36,18 @@ def cases_of(episode: Episode) -> list[tuple[float, float]]:
     Every game has the same chance for each of its first 60 decisions. Taking a fixed number from
     each game would favour the short games, which are the lost ones.
     """
-    positions, actions = list(episode.replay()), episode.actions
-    valuer, end = valuer_for(positions[0]), positions[-1]
+    positions = list(episode.replay())
+    end = positions[-1]
+    valuer = valuer_for(end.game.name, end.options)
     low, high = (in_measure(end.game, end.options, value) for value in (0, 1))
     chosen = random.Random(episode.deal).sample(range(60), CASES_PER_GAME)
-    return [
-        ((value - low) / (high - low), valuer.result_of(end))
-        for number, (at, step) in enumerate(decisions(episode, positions))
-        if number in chosen
-        for value in valuer.values(positions[at], DEFAULT_BUDGET, 0, [actions[step]]).values()
-    ]
+    cases = []
+    for number, (decided_at, step) in enumerate(decisions(episode, positions)):
+        if number in chosen:
+            action = episode.actions[step]
+            value = valuer.values(positions[decided_at], DEFAULT_BUDGET, 0, [action])[action]
+            cases.append(((value - low) / (high - low), valuer.result_of(end)))
+    return cases
 
 
 def calibration(*files: str) -> None:
@@ -56,7 +64,8 @@ def _print_tenths(games: Array, values: Array, results: Array) -> None:
     tenths = (values * 10).astype(int).clip(max=9)
     for tenth in np.unique(tenths):
         inside = tenths == tenth
-        gaps, owners = (results - values)[inside], games[inside].astype(int)
+        gaps = (results - values)[inside]
+        owners = games[inside].astype(int)
         margin = 1.96 * np.linalg.norm(np.bincount(owners, gaps - gaps.mean())) / len(gaps)
         print(
             f"  {tenth}: {len(gaps):5} moves, value {values[inside].mean():.3f}, "
@@ -66,8 +75,9 @@ def _print_tenths(games: Array, values: Array, results: Array) -> None:
 
 def result_after(position: Position, action: int, seed: int) -> float:
     """What `ppo` makes of the game after the move, with the hidden cards drawn anew."""
-    view = valuer_for(position).view(position, prune=False)
-    game, options = view.game, view.options.as_dict()
+    game = position.game
+    view = valuer_for(game.name, position.options).view(position, prune=False)
+    options = view.options.as_dict()
     games = Positions.sample(game.name, view.observation, PLAY_OUTS, seed, **options)
     agent = AgentSource.find("ppo", game.name).make(options)
     agent.reset_batch(range(PLAY_OUTS))
@@ -96,7 +106,8 @@ def mistakes(task: str, games: str) -> None:
             better, played = (result_after(position, worst[k], 9) for k in ("better", "action"))
             gains.append(better - played)
             costs.append(worst["cost"])
-    gain, margin = np.mean(gains), 1.96 * np.std(gains, ddof=1) / len(gains) ** 0.5
+    gain = np.mean(gains)
+    margin = 1.96 * np.std(gains, ddof=1) / len(gains) ** 0.5
     low, high = gain - margin, gain + margin
     print(f"{len(gains)} games have a mistake; the worst costs {np.mean(costs):.3f} on average")
     print(f"ppo then gains {gain:.3f} ({low:.3f} to {high:.3f}) by the better move")

@@ -73,9 +73,9 @@ def test_the_adapters_stops_are_told_apart_from_resigning(folder):
     results = benchmark("KlondikeDraw3", agents, games=10, jobs=0, episodes=True)
     stopped, quits = results.as_dict()["results"]
     assert (stopped["stopped"], quits["stopped"]) == (stopped["endings"]["gave up"], 0)
-    assert all(heading in str(results) for heading in ("stopped by", "resigned"))
-    outcomes = {game.outcome for game in results.episodes()}
-    assert {"resigned", "stopped, since each move left is pruned or repeats a position"} <= outcomes
+    assert all(heading in str(results) for heading in ("gave up", "resigned"))
+    reasons = {game.reason for game in results.episodes()}
+    assert {"resigned", "no move left"} <= reasons
 
 
 def test_advice_says_that_an_agent_gave_no_move(kabale, folder):
@@ -123,5 +123,13 @@ def test_one_command_shows_an_agent_on_a_deal_and_render_picks_wins(kabale, fold
     kabale("render e.jsonl --only won --out picked.txt")
     assert (folder / "played.txt").read_text() == (folder / "picked.txt").read_text()
     kabale("render KabaleDraw3 --agent random --seed 4 --steps 0:2 --out a.gif")
+    assert "--step must" in kabale("render e.jsonl --step 999 --out a.html", status=2).err
     assert "no game 29" in kabale("render e.jsonl --only lost --index 29 --out a.txt", status=2).err
     assert "need --agent" in kabale("render e.jsonl --seed 1 --out a.txt", status=2).err
+
+
+def test_render_plays_the_game_that_benchmark_played(kabale, folder):
+    benchmark("KlondikeDraw3", "random", games=8, jobs=0, episodes="e.jsonl")
+    kabale("render e.jsonl --index 7 --out scored.txt")
+    kabale("render KlondikeDraw3 --agent random --index 7 --out played.txt")
+    assert (folder / "played.txt").read_bytes() == (folder / "scored.txt").read_bytes()

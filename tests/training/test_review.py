@@ -7,11 +7,14 @@ import numpy as np
 import pytest
 
 from helpers import episode_of, made, shuffled, typed, wander, with_unseen_exchanged
-from kabale_agents import move_values
+from kabale_agents import move_values, seen_at
 from kabale_agents.core.decisions import decisions
 from kabale_agents.core.playing import play_game
-from kabale_env import Position, Positions, action_name, parse_action, write_episodes
+from kabale_env import Position, Positions, action_name, legal_moves, parse_action, write_episodes
 from kabale_training import analyse, benchmark
+from kabale_training.analysis.reviewing import review_of
+from kabale_training.analysis.summary import with_summary
+from kabale_training.results.analysis import AnalysisTotals, GameAnalysis, Mistake, Review
 
 QUICK = {"budget": 8192}
 BURIES_AN_ACE = """foundations: AH
@@ -50,7 +53,8 @@ def test_the_moves_are_those_that_the_adapter_offers():
     agent = made(lambda observation, mask: offered.append(mask.nonzero()[0]), "KlondikeDraw3")
     for seed in range(5):
         position = Position("klondike", shuffled(seed))
-        play_game(agent, position, 0)
+        for action in play_game(agent, position.copy(), 0).actions:
+            position.step(action)
         values = move_values("klondike", position.observation, **QUICK)
         assert sorted(values) == offered[-1].tolist()
 
@@ -99,12 +103,106 @@ def test_a_review_lists_mistakes_worst_first_and_its_totals_add_up(reviewed):
         costs = [mistake["cost"] for mistake in result["mistakes"]]
         assert costs == sorted(costs, reverse=True)
         assert result["given_away"] == pytest.approx(sum(costs) + result["stopping_cost"])
+        assert result["card_luck"] == pytest.approx(sum(m["luck"] for m in result["timeline"]))
+        parts = result["start"] + result["card_luck"] - result["given_away"] + result["unexplained"]
+        assert parts == pytest.approx(float(game.won))
+        moves = [step for step, action in enumerate(game.actions) if action != 156]
+        assert [moment["step"] for moment in result["timeline"]] == moves
+        assert "luck" not in result
         for mistake in result["mistakes"]:
             assert game.actions[mistake["step"]] == mistake["action"] != mistake["better"]
     totals = record["agents"][0]["review"]
     assert totals["given_away"] == pytest.approx(sum(totals["given_away_by_kind"].values()))
     assert totals["given_away"] > 0.1
-    assert "lost to luck" in str(losses)
+    assert totals["given_away"] == pytest.approx(sum(habit["cost"] for habit in totals["habits"]))
+    for habit in totals["habits"]:
+        low, high = habit["cost_ci95"]
+        assert 0 <= low < habit["cost"] < high
+    shown = str(losses)
+    assert shown.index("bad cards or bad play") < shown.index("habits") < shown.index("hindsight")
+
+
+@pytest.mark.slow
+def test_the_figures_of_a_review_explain_most_of_a_strong_agents_games():
+    games = benchmark("KabaleDraw3", "td", games=12, seed=3, jobs=0, episodes=True).episodes()
+    reviews = [review_of(game) for game in games]
+    unexplained = np.abs([review.unexplained for review in reviews]).mean()
+    assert unexplained < np.abs([r.result - r.average_start for r in reviews]).mean() / 2
+
+
+def review_with(start, card_luck, costs=(), result=0.0, measure="wins"):
+    moves = {"decided_at": 40, "step": 41, "action": 0, "better": 1, "value": 0, "better_value": 0}
+    words = {"words": "AH up", "better_words": "", "kind": "", "better_kind": ""}
+    return Review(
+        measure=measure,
+        average_start=0.5 if measure == "wins" else 3,
+        start=start,
+        card_luck=card_luck,
+        given_away=sum(costs),
+        unexplained=result - start - card_luck + sum(costs),
+        result=result,
+        mistakes=[Mistake(cost=cost, **moves, **words) for cost in costs],
+        stopping=None,
+        stopping_cost=0,
+        timeline=[],
+    )
+
+
+@pytest.mark.parametrize(
+    ("review", "lost_to", "words"),
+    [
+        (review_with(0.04, -0.03), ["deal"], "Lost to a bad deal: the deal put the chance of"),
+        (
+            review_with(0.62, -0.58),
+            ["cards"],
+            "Lost to bad cards: the cards that turned up cost 58",
+        ),
+        (review_with(0.3, -0.25), ["deal", "cards"], "Lost to a bad deal and bad cards: "),
+        (review_with(0.6, -0.1, [0.45]), ["play"], "step 42 (AH up) gave away 45 points."),
+        (review_with(0.6, 0, [0.2, 0.3]), ["play"], "50 points, 30 points of that by step 42"),
+        (review_with(0.6, -0.2), [], "Lost, and the figures do not tell why"),
+        (review_with(0.6, -0.2), [], "no mistake was found, and 40 points went unexplained."),
+        (review_with(0.1, 0.8, result=1), [], "Won: "),
+        (review_with(-30, 1, result=-27, measure="money"), ["deal"], "worth −$30 ($3 is average)"),
+    ],
+)
+def test_the_summary_blames_only_what_outweighs_the_unexplained(review, lost_to, words):
+    summed_up = with_summary(review)
+    assert summed_up.lost_to == lost_to
+    assert words in summed_up.summary
+
+
+def test_behind_the_adapter_the_better_move_is_one_that_was_offered():
+    rng = random.Random(0)
+
+    def takes_back(observation, mask):
+        """Moves between piles make the adapter mask the way back, which is often the best move."""
+        moves = legal_moves("klondike", observation, mask)
+        idle = [move for move in moves if move.source == "foundation" or not move.turns_up]
+        return rng.choice(idle or moves).action
+
+    scored = benchmark("KlondikeDraw3", takes_back, games=8, seed=1, jobs=0, episodes=True)
+    found = 0
+    for game in scored.episodes():
+        for mistake in review_of(game).mistakes_with_stopping:
+            assert seen_at(game, mistake.decided_at)[1][mistake.better]
+            found += 1
+    assert found > 10
+
+
+@pytest.mark.slow
+def test_under_vegas_putting_a_move_off_is_not_charged_turn_after_turn():
+    games = benchmark("VegasDraw3", "td", games=10, jobs=0, episodes=True).episodes()
+    for game in games:
+        charged = {(m.step, m.better) for m in review_of(game).mistakes if m.action == 156}
+        assert not any((step + 1, better) in charged for step, better in charged)
+
+
+def test_an_old_journals_analysis_is_read():
+    old = {"agent": "a", "end": "gave up", "verdict": "lost by a move", "words": "", "step": 9}
+    analysis = GameAnalysis.checked(old | {"better": 3, "saving_card": 1, "kind": "k", "moves": 2})
+    assert (analysis.decided_at, analysis.better) == (9, 3)
+    assert AnalysisTotals.of([analysis]).losing_moves_by_kind == {"k": 1}
 
 
 @pytest.mark.slow
@@ -138,12 +236,13 @@ def test_giving_up_a_good_game_is_charged_in_money(kabale, folder):
     shown = kabale("analyse e.jsonl --review --seconds 0.02 --jobs 0 --json a.json").out
     result = json.loads((folder / "a.json").read_text())["results"][0]
     assert (result["mistakes"], result["result"]) == ([], -52)
-    assert result["stopping_cost"] == result["given_away"] > 10
-    start = episode.last_position().observation
-    worth = max(move_values("VegasDraw3", start, seed=1).values())
-    # All that the deal fell short of a sure win.
-    assert result["luck"] == pytest.approx(208 - worth)
-    assert "in money" in shown
+    stopping = result["stopping"]
+    assert stopping["cost"] == result["stopping_cost"] == result["given_away"] > 10
+    values = move_values("VegasDraw3", episode.last_position().observation, seed=1)
+    assert stopping["better_value"] == round(values[stopping["better"]])
+    assert values[stopping["better"]] == max(values.values())
+    assert f"stopping too soon gave away ${stopping['cost']:.0f}" in result["summary"]
+    assert "−$52.00" in shown
     assert "agent 2: yx" in shown
 
 

@@ -12,36 +12,48 @@ from kabale_env.page.data import game_data
 from kabale_env.support.checks import whole_number
 from kabale_env.support.files import write_text
 from kabale_env.support.notices import notice
-from kabale_training.analysis.analysing import analyse
 
 GAMES_PER_PAGE = 100
 Games = Callable[[], Iterator[tuple[int, Episode]]]  # with their numbers; a file is read twice
 
 
 def game_at(games: Games, index: int) -> dict[int, Episode]:
-    if not (found := dict(islice(games(), index, index + 1))):
+    found = dict(islice(games(), index, index + 1))
+    if not found:
         raise ValueError(f"there is no game {index}: {sum(1 for _ in games())} are to choose from")
     return found
 
 
 def steps_in(episode: Episode, steps: str | None) -> range:
-    if not (ends := re.fullmatch(r"(\d*)[:-](\d*)", (steps or ":").strip())):
+    ends = re.fullmatch(r"(\d*)[:-](\d*)", (steps or ":").strip())
+    if not ends:
         raise ValueError(f"--steps takes FIRST:LAST, such as 10:40, not {steps!r}")
-    first = whole_number("the first step", int(ends[1] or 0), 0, last := len(episode.actions))
-    return range(first, whole_number("the last step", int(ends[2] or last), first, last) + 1)
+    length = len(episode.actions)
+    first = whole_number("the first step", int(ends[1] or 0), 0, length)
+    last = whole_number("the last step", int(ends[2] or length), first, length)
+    return range(first, last + 1)
 
 
 def write_page(
-    out: Path, games: dict[int, Episode], extras: dict[str, Any], analysis: dict[str, Any] | None
+    out: Path,
+    games: dict[int, Episode],
+    analyses: list[dict[str, Any]] | None,
+    *,
+    step: int | None,
+    all_cards: bool,
+    page_notice: str,
 ) -> None:
-    """`analysis` holds the keywords of `analyse`, if that is to mark where games were lost."""
-    losses = [None] * len(games)
-    if analysis:
-        losses = analyse(games.values(), restart=True, **analysis).as_dict()["results"]
-    shown = (game_data(*game, loss) for game, loss in zip(games.items(), losses, strict=True))
+    """The page opens at `step` of its first game, and shows the mistake that was decided there."""
+    extras: dict[str, Any] = {"notice": page_notice, "allCardsAtFirst": all_cards}
+    if step is not None:
+        extras["firstAddress"] = f"step={step}&show=mistake"
+    shown = (
+        game_data(index, episode, analyses[place] if analyses else None)
+        for place, (index, episode) in enumerate(games.items())
+    )
     write_text(out, page_of(shown, extras))
-    if extras["notice"]:
-        notice(extras["notice"])
+    if page_notice:
+        notice(page_notice)
 
 
 def page_from(games: Games, wanted: int) -> tuple[dict[int, Episode], str]:
@@ -50,19 +62,23 @@ def page_from(games: Games, wanted: int) -> tuple[dict[int, Episode], str]:
     for number, episode in games():
         by_deal.setdefault(hash(episode.deal), []).append(number)
     pages = list(_filled(by_deal.values()))
-    own = set(pages[whole_number("--page", wanted, 1, len(pages)) - 1])
-    said = (
-        f"Page {wanted} of {len(pages)}: {len(own)} of {sum(map(len, pages)):,} games. "
+    numbers = set(pages[whole_number("--page", wanted, 1, len(pages)) - 1])
+    on_page = ((number, episode) for number, episode in games() if number in numbers)
+    found = dict(islice(on_page, len(numbers)))
+    if len(pages) == 1:
+        return found, ""
+    return found, (
+        f"Page {wanted} of {len(pages)}: {len(numbers)} of {sum(map(len, pages)):,} games. "
         "--page chooses another, and --index any one game."
     )
-    found = (pair for pair in games() if pair[0] in own)
-    return dict(islice(found, len(own))), said * (len(pages) > 1)
 
 
 def _filled(deals: Iterable[list[int]]) -> Iterator[list[int]]:
+    """Pages of game numbers. A deal's games are split up only if they overfill a page."""
     page: list[int] = []
     for games in deals:
-        for part in [games] if len(games) <= GAMES_PER_PAGE else ([game] for game in games):
+        parts = [games] if len(games) <= GAMES_PER_PAGE else [[game] for game in games]
+        for part in parts:
             if len(page) + len(part) > GAMES_PER_PAGE:
                 yield page
                 page = []

@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from kabale_agents.afterstates.expectimax import play_on_each_card
-from kabale_agents.afterstates.search import SearchAgent
+from kabale_agents.afterstates.search import kept_searcher
 from kabale_agents.afterstates.td import in_measure
 from kabale_agents.core.direct import shown_options
 from kabale_env.engine.card_names import deal_line
@@ -32,7 +32,7 @@ class LuckMeter:
     """Measures by the shipped value of `td`: a chance of winning, or money. For one thread."""
 
     def __init__(self, game: str, options: Options) -> None:
-        search = SearchAgent(game, options.as_dict())
+        search = kept_searcher(game, options)
         self._game = search.game
         self._options = options
         self._shown = shown_options(options, prune=False)

@@ -1,9 +1,7 @@
 """The solver's verdict on a game: where it was lost, with every card known."""
 
-from collections.abc import Iterable
 from dataclasses import asdict
 from itertools import islice
-from typing import Any
 
 from kabale_agents.solver.analysis import analyse
 from kabale_env.episodes import Episode
@@ -11,17 +9,19 @@ from kabale_env.games import find_game
 from kabale_env.moves import Move, legal_moves
 from kabale_env.options import rules_in_words
 from kabale_env.position import Position
-from kabale_training.results.analysis import VERDICTS as VERDICTS
-from kabale_training.results.analysis import AnalysisTotals, GameAnalysis
+from kabale_env.simulation import uncounted
+from kabale_training.results.analysis import GameAnalysis
 
 
 def analysis_of(episode: Episode, seconds: float) -> GameAnalysis:
     """`seconds` is the solver's time for each position."""
+    with uncounted():
+        found = analyse(episode, seconds)
     analysis = GameAnalysis(
         agent=episode.agent,
         end=episode.end,
         rules=rules_in_words(find_game(episode.env).name, episode.options),
-        **asdict(analyse(episode, seconds)),
+        **asdict(found),
     )
     if analysis.verdict == "lost by a move" and analysis.step is not None:
         position = next(islice(episode.replay(), analysis.step, None))
@@ -41,15 +41,3 @@ def kind_of(move: Move) -> str:
         return "turning the hand"
     source = "hand" if move.source == "waste" else move.source
     return f"{source} to {move.target}"
-
-
-def kind_of_move(position: Position, action: int) -> str:
-    return kind_of(move_of(position, action))
-
-
-def loss_of(episode: Episode, seconds: float) -> dict[str, Any]:
-    return analysis_of(episode, seconds).as_dict()
-
-
-def totals_of(losses: Iterable[dict[str, Any]]) -> dict[str, Any]:
-    return AnalysisTotals.of([GameAnalysis.checked(loss) for loss in losses]).model_dump()

@@ -1,6 +1,5 @@
 """The luck of scored games, which `--luck` takes out of their results."""
 
-import functools
 from collections.abc import Iterable
 
 import numpy as np
@@ -26,13 +25,12 @@ def check_luck(deals: str | None) -> None:
 
 def luck_of(episodes: Iterable[Episode]) -> Array:
     """Each game's luck, as a chance of winning or in money. It depends on that game alone."""
-    meter_for = functools.cache(LuckMeter)
     luck = []
     for episode in episodes:
         game = find_game(episode.env)
         options = Options.checked(game, episode.options)
         _check_fair_draws(episode, options)
-        luck.append(meter_for(game.name, options).game_luck(episode))
+        luck.append(LuckMeter(game.name, options).game_luck(episode))
     return np.array(luck, float)
 
 

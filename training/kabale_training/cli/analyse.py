@@ -12,9 +12,11 @@ from kabale_training.cli.output import show
 
 def analyse(
     episodes: Annotated[Path, Argument(help="A file of episodes.")],
-    seconds: Annotated[float, Option(help="The solver's time limit for each position.")] = 1.0,
+    seconds: Annotated[
+        float, Option(help="The solver's time limit for each position.")
+    ] = analysing.DEFAULT_SECONDS,
     review: Annotated[
-        bool, Option("--review", help="Also find the mistakes, on what the agent could see.")
+        bool, Option("--review", help="Tell bad cards from bad play, and name each agent's habits.")
     ] = False,
     jobs: flags.Jobs = None,
     json: flags.JsonFile = None,
@@ -22,5 +24,5 @@ def analyse(
     resume: flags.Resume = False,
     restart: flags.Restart = False,
 ) -> None:
-    """Find where and why games were lost, with every card known."""
+    """Find where and why games were lost."""
     show(analysing.analyse(**locals())._parts())

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from kabale_env.engine.card_names import deal_line
 from kabale_env.episodes import Episode, read_episodes
 from kabale_env.support.checks import whole_number
 from kabale_env.support.files import check_outputs
 from kabale_env.support.notices import notice
-from kabale_env.support.opened import files_opened
-from kabale_training import benchmark, rendering
+from kabale_training import rendering
+from kabale_training.analysis import analysing
 from kabale_training.cli import flags
-from kabale_training.workers.items import Deals
+from kabale_training.scoring.single import play_one
 
 _KINDS = (".gif", ".mp4", ".png", ".txt", ".html")
 
@@ -34,13 +33,16 @@ def render(
     seed: flags.Seed = "0",
     deals: flags.DealFile = None,
     option: flags.EnvOptions = None,
-    step: Annotated[int | None, Option(help="The step that a .png shows. [default: last]")] = None,
+    step: Annotated[
+        int | None,
+        Option(help="The step that a .png shows [default: last], or at which a page opens."),
+    ] = None,
     all_cards: Annotated[bool, Option("--all-cards", help="Show the hidden cards too.")] = False,
     analyse: Annotated[
-        bool, Option("--analyse", help="Mark on the page where games were lost.")
+        bool, Option("--analyse", help="Mark on the page where games were lost, in hindsight.")
     ] = False,
     review: Annotated[
-        bool, Option("--review", help="As --analyse, and list each game's mistakes.")
+        bool, Option("--review", help="As --analyse, and tell bad cards from bad play.")
     ] = False,
     seconds: Annotated[
         float | None, Option(help="The solver's time limit for each position. [default: 1]")
@@ -61,7 +63,7 @@ def render(
         ("--analyse", analyse, [".html"]),
         ("--review", review, [".html"]),
         ("--page", page > 1, [".html"]),
-        ("--step", step is not None, [".png"]),
+        ("--step", step is not None, [".png", ".html"]),
         ("--steps", steps, [".gif", ".mp4", ".txt"]),
         ("--fps", fps, [".gif", ".mp4"]),
         ("--scale", scale, [".gif", ".mp4", ".png"]),
@@ -79,41 +81,44 @@ def render(
     check_outputs([out], deals, Path(source))
 
     def games() -> Iterator[tuple[int, Episode]]:
-        numbered = enumerate(read_episodes(source))
-        return (pair for pair in numbered if only in (None, "won" if pair[1].won else "lost"))
+        for number, episode in enumerate(read_episodes(source)):
+            if only is None or episode.won == (only == "won"):
+                yield number, episode
 
-    said = ""
+    page_notice = ""
     if agent:
-        wanted = Deals(None if deals else (index or 0) + 1, deals, seed)
-        shown = _played(source, agent, wanted, index or 0, flags.pairs("--option", option), out)
+        number = index or 0
+        options = flags.pairs("--option", option)
+        played = play_one(
+            source, agent, number, deals=deals, seed=seed, options=options, output=out
+        )
+        shown = {number: played}
     elif kind == ".html" and index is None and next(games(), None):
-        shown, said = rendering.page_from(games, page)
+        shown, page_notice = rendering.page_from(games, page)
     else:
         shown = rendering.game_at(games, index or 0)
+    first = next(iter(shown.values()))
+    if step is not None:
+        step = whole_number("--step", step, 0, len(first.actions))
+
     if kind == ".html":
-        analysis = {"seconds": 1.0 if seconds is None else seconds, "review": review, "jobs": jobs}
-        extras = {"notice": said, "allCardsAtFirst": all_cards}
-        rendering.write_page(out, shown, extras, analysis if analyse or review else None)
+        analyses = None
+        if analyse or review:
+            seconds = analysing.DEFAULT_SECONDS if seconds is None else seconds
+            losses = analysing.analyse(
+                shown.values(), seconds=seconds, review=review, jobs=jobs, restart=True
+            )
+            analyses = losses.as_dict()["results"]
+        rendering.write_page(
+            out, shown, analyses, step=step, all_cards=all_cards, page_notice=page_notice
+        )
     else:
         from kabale_env.recordings import Recording
 
-        [episode] = shown.values()
-        frames = rendering.steps_in(episode, steps if step is None else f"{step}:{step}")
-        recording = Recording(
-            episode, frames[-1:] if kind == ".png" else frames, all_cards, scale or 1.0, fps
-        )
+        frames = rendering.steps_in(first, steps)
+        if kind == ".png":
+            frames = frames[-1:] if step is None else range(step, step + 1)
+        recording = Recording(first, frames, all_cards, scale or 1.0, fps)
         getattr(recording, f"write_{kind[1:]}")(out)
     print(f"wrote {out}")
-    return int(bool(agent) and any(game.error for game in shown.values()))
-
-
-def _played(
-    game: str, agent: str, deals: Deals, index: int, options: dict[str, Any], out: Path
-) -> dict[int, Episode]:
-    items = deals.items(game)
-    [deal] = items.take(range(whole_number("--index", index, 0, items.size - 1), index + 1))
-    with files_opened() as opened:
-        lines = [deal_line(deal)]
-        results = benchmark(game, agent, deals=lines, options=options, jobs=0, episodes=True)
-    check_outputs([out], *opened)
-    return {index: results.episodes()[0]}
+    return 1 if agent and first.error else 0

@@ -9,25 +9,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from kabale_env.support.schema import Schema
 from kabale_training.results.intervals import Interval, bounded_mean
 
 Verdict = Literal["won", "unwinnable deal", "lost by a move", "still winnable", "unknown"]
 Measure = Literal["wins", "money"]
+Cause = Literal["deal", "cards", "play"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 _STAGES = {"1-5": 5, "6-10": 10, "11-20": 20, "21+": float("inf")}  # each one's last card move
-# Of versions up to 0.4. Their reviews measured no luck, so they are dropped, to be made anew.
-_RETIRED_KEYS = (
-    "saving_card",
-    "measure",
-    "mistakes",
-    "stopping_cost",
-    "given_away",
-    "luck",
-    "result",
-)
+STOPPING = "stopping too soon"  # the kind of a mistake that is no move
 
 
 class Mistake(Schema):
@@ -58,7 +50,8 @@ class Review(Schema):
     """A game's result is `start + card_luck - given_away + unexplained`."""
 
     measure: Measure
-    summary: str  # one sentence: what decided the game
+    summary: str = ""  # one sentence: what decided the game
+    lost_to: list[Cause] = Field(default_factory=list)  # none if it was won, or if it is unclear
     average_start: float  # the value of an average deal under the same rules
     start: float
     card_luck: float
@@ -101,10 +94,11 @@ class GameAnalysis(Schema):
     @model_validator(mode="before")
     @classmethod
     def _migrated(cls, stored: Any) -> Any:
-        """Reads the records in old journals too. Up to 0.3 they had no `decided_at`."""
+        """Reads old journals too. Up to 0.3 they had `saving_card`, and no `decided_at`."""
         if not isinstance(stored, Mapping):
             return stored
-        record = {key: value for key, value in stored.items() if key not in _RETIRED_KEYS}
+        record = dict(stored)
+        record.pop("saving_card", None)
         record.setdefault("decided_at", record.get("step"))
         return record
 
