@@ -7,7 +7,6 @@ import shutil
 from pathlib import Path
 
 import gymnasium as gym
-import minari
 import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO
@@ -184,6 +183,7 @@ def test_a_run_and_a_model_of_version_0_3_score_as_they_did_and_train_on(third_r
 
 
 def test_a_dataset_episodes_and_a_journal_of_version_0_3_open(third_release, kabale, monkeypatch):
+    minari = pytest.importorskip("minari")
     monkeypatch.setenv("MINARI_DATASETS_PATH", "datasets")
     dataset = minari.load_dataset("kabale/kabale-draw3-stockdirect-prunetrue-greedy-v0")
     [about], episode = dataset.storage.get_episode_metadata([0]), dataset[0]

@@ -10,6 +10,7 @@ from kabale_env.run_record.migration import with_method
 from kabale_env.support.schema import Schema
 
 _Count = Annotated[int, Field(ge=0)]
+_BETWEEN_RULES = "; "
 _UNSET = "not set"
 
 
@@ -56,6 +57,7 @@ class RunRecord(_Stored):
     scored_step: _Count | None = None  # of the weights that play; the best may come early
     steps_counted: bool = True  # otherwise the user declared them
     simulated_steps: _Count = 0  # in positions of the user's own; they are not among `steps`
+    resumes: _Count = 0  # how often it was interrupted and went on
     finished: bool = True
     curve: list[Point] = Field(default_factory=list)
 
@@ -69,6 +71,11 @@ class RunRecord(_Stored):
         return Method(
             policy=self.policy, settings=self.settings, rules=self.rules, init=self.init_method
         )
+
+    def add_rules(self, rules: str) -> None:
+        """Note rules, in words, that the run has played under. A curriculum has several."""
+        played = {*rules.split(_BETWEEN_RULES), *(self.rules or rules).split(_BETWEEN_RULES)}
+        self.rules = _BETWEEN_RULES.join(sorted(played))
 
 
 def method_differences(first: RunRecord, second: RunRecord) -> dict[str, tuple[str, str]]:

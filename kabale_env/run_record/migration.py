@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from kabale_env.options import learnt_rules
+from kabale_env.run_record.lengths import LENGTHS, with_length
 
 # Flags that say nothing of a run's method.
 _OF_ONE_RUN = ("seed", "threads", "device", "init")
 _TEXT_FLAGS = ("policy", "deals", "config")
-_LENGTHS = ("steps", "minutes")
 
 
 def with_method(stored: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -34,6 +34,7 @@ def record_in_weights(about: Mapping[str, Any]) -> dict[str, Any]:
     step = about.get("steps") or 0
     init_steps = about.get("init_steps", 0)
     record = {key: about[key] for key in ("seed", "command", "init", "uses") if key in about}
+    record["resumes"] = int(str(command).endswith(" --resume"))
     record["init_steps"] = init_steps
     record["steps"] = max(step, planned) + init_steps
     record["scored_step"] = step + init_steps
@@ -57,21 +58,12 @@ def record_in_folder(
     record = dict(with_method({key: stored[key] for key in kept if key in stored}))
     record.setdefault("policy", None)
     if settings:
-        record["settings"] = _with_length_of(settings, record["settings"])
+        length = {name: settings[name] for name in LENGTHS if name in settings}
+        record["settings"] = with_length(record["settings"], length)
     record["steps"] = last["steps"] + stored.get("init_steps", 0)
     record["finished"] = finished
     record["curve"] = validations
     return record
-
-
-def _with_length_of(latest: Mapping[str, Any], first: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings of a run's first command, but for a length that `--resume` changed."""
-    first_length = {name: first[name] for name in _LENGTHS if name in first}
-    length = {name: latest[name] for name in _LENGTHS if name in latest}
-    settings = {name: value for name, value in first.items() if name not in _LENGTHS}
-    if first_length and first_length != length:
-        settings["first_length"] = first_length
-    return settings | length
 
 
 def settings_in(command: str) -> dict[str, Any]:

@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kabale_agents import load_agent
 from kabale_agents.core.dense import new_network, run_network
 from kabale_agents.weights import arrays_of, load_weights, shipped
+from kabale_agents.weights.archive import load_arrays, save_arrays
 from kabale_agents.weights.runs import load_run
 from kabale_agents.weights.shipped import shipped_weights
 from kabale_env.games import GAMES, find_game
@@ -26,20 +28,20 @@ def weights():
 def test_shipped_weights_are_small_and_are_chosen_for_the_rules_that_they_learnt(path):
     agent, name, *_ = path.stem.split("-")
     weights = load_weights(path, game := GAMES[name])
-    options = Options(**weights.about["options"])
+    options = Options(**weights.about.options)
     assert shipped_weights(agent, game, options).digest() == weights.digest()
-    command = weights.about["command"].split()
+    command = weights.about.run.command.split()
     assert (command[:2], find_game(command[2])) == (["kabale", "train"], game)
-    assert weights.about["steps"] > 1_000_000
+    assert weights.about.steps > 1_000_000
     assert path.stat().st_size < (1 << 20 if agent == "ppo" else 2_000_000)
 
 
 @pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.npz")), ids=lambda path: path.stem)
 def test_a_shipped_files_command_leaves_nothing_to_the_clock_or_to_a_tuned_default(path):
-    command = load_weights(path, GAMES[path.stem.split("-")[1]]).about["command"]
+    run = load_weights(path, GAMES[path.stem.split("-")[1]]).about.run
     for setting in ("--steps", "--seed", "--threads 1", "hidden=", "envs=", "learning_rate="):
-        assert setting in command
-    assert "--resume" not in command
+        assert setting in run.command
+    assert not run.resumes
 
 
 @pytest.mark.parametrize(
@@ -96,12 +98,41 @@ def test_wrong_weights_are_refused(weights, tmp_path):
             {"arrays": {name: a.astype(float) * 1e300 for name, a in weights.arrays.items()}},
             "numbers",
         ),
-        ({"lookahead": 0}, "lookahead"),
-        ({"about": {"format": 2}}, "format 2"),
+        ({"policy": "future"}, "needs a newer kabale"),
+        ({"policy": "cards"}, "does not give its network's shape"),
+        ({"policy": "own"}, "does not name its network"),
     ]:
         dataclasses.replace(weights, **changes).save(path)
         with pytest.raises(ValueError, match=cause):
-            load_weights(path, GAMES["kabale"])
+            load_agent(path, "kabale")
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"format": 2}, "format 2"),
+        ({"features": 2}, "needs a newer kabale"),
+        ({"lookahead": 0}, "damaged: lookahead"),
+        ({"temperature": -1}, "damaged: temperature"),
+        ({"env_options": {"draw": 2}}, "damaged: draw"),
+        ({"run": {"policy": "moves", "steps": "many"}}, "damaged: run.steps"),
+    ],
+)
+def test_a_wrong_record_is_refused(weights, tmp_path, changes, cause):
+    weights.save(path := tmp_path / "best.npz")
+    record, arrays = load_arrays(path)
+    save_arrays(path, record | changes, arrays)
+    with pytest.raises(ValueError, match=cause):
+        load_weights(path, GAMES["kabale"])
+
+
+@pytest.mark.parametrize("agent", ["{}", "search@weights={}"])
+def test_compiled_code_never_gets_a_value_network_of_the_wrong_shape(tmp_path, agent):
+    weights = shipped_weights("td", GAMES["kabale"], Options())
+    cut = weights.arrays | {"value.0.weights": weights.arrays["value.0.weights"][:-1]}
+    dataclasses.replace(weights, arrays=cut).save(path := tmp_path / "cut.npz")
+    with pytest.raises(ValueError, match=r"cut\.npz is damaged: layer 0"):
+        load_agent(agent.format(path), "kabale")
 
 
 def test_a_pickle_in_the_file_is_never_run(tmp_path):

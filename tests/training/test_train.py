@@ -2,7 +2,6 @@ import csv
 import json
 import pathlib
 import shlex
-import signal
 
 import gymnasium as gym
 import numpy as np
@@ -13,7 +12,18 @@ from hypothesis import strategies as st
 from PIL import Image
 from sb3_contrib import MaskablePPO
 
-from helpers import GAMES, count_lines, make, read_results, shuffled, start, wait_for
+from helpers import (
+    GAMES,
+    KILL,
+    KILLED,
+    count_lines,
+    make,
+    read_results,
+    shuffled,
+    start,
+    stop_signals,
+    wait_for,
+)
 from kabale_agents import load_agent
 from kabale_agents.moves.describing import FeatureMaker
 from kabale_agents.moves.feature_cache import FeatureCache
@@ -21,9 +31,8 @@ from kabale_agents.weights.archive import load_arrays
 from kabale_env import Position
 from kabale_env.sb3 import PatienceVecEnv
 from kabale_training import train
-from kabale_training.learning.run_folder import checked_settings
 from kabale_training.learning.settings import Settings
-from kabale_training.learning.settings_file import as_toml, read_settings
+from kabale_training.learning.settings_file import as_toml, checked_settings, read_settings
 from kabale_training.policy import CardPolicy, MoveScoringPolicy
 
 SMALL = "envs = 32\nrollout_steps = 16\nbatch_size = 128\nvalidation_games = 20\nthreads = 1\n"
@@ -117,7 +126,7 @@ def test_a_run_keeps_its_own_copy_of_the_deals(kabale, folder, small):
     assert load_arrays(folder / "run/last.npz")[0]["steps"] == 1024
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", stop_signals("SIGINT", "SIGKILL"))
 @pytest.mark.slow
 def test_a_stopped_run_goes_on(kabale, folder, stop):
     (folder / "long.toml").write_text(SMALL + "validations = 1000\n")
@@ -125,7 +134,7 @@ def test_a_stopped_run_goes_on(kabale, folder, stop):
     wait_for(lambda: count_lines("run/progress.csv") > 2, process)
     process.send_signal(stop)
     assert "Traceback" not in process.communicate()[1]
-    assert process.returncode == {signal.SIGINT: 130, signal.SIGKILL: -9}[stop]
+    assert process.returncode == (KILLED if stop == KILL else 130)
 
     before = load_arrays(folder / "run/checkpoint.npz")[0]
     kabale(f"train kabale --out run --resume --steps {before['steps'] + 512}")
@@ -272,10 +281,8 @@ def test_the_function_is_the_command(kabale, folder, small):
 @pytest.fixture
 def with_tf32():
     """Once this is set, torch raises for anyone who reads the older `allow_tf32`."""
-    before, torch.backends.cuda.matmul.fp32_precision = (
-        torch.backends.cuda.matmul.fp32_precision,
-        "tf32",
-    )
+    before = torch.backends.cuda.matmul.fp32_precision
+    torch.backends.cuda.matmul.fp32_precision = "tf32"
     yield
     torch.backends.cuda.matmul.fp32_precision = before
 
@@ -341,9 +348,10 @@ def test_a_file_that_is_held_open_does_not_end_the_run(kabale, folder, small, mo
 
 
 def test_a_settings_file_may_name_the_home_folder(folder, monkeypatch):
-    monkeypatch.setenv("HOME", "/somewhere")
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(folder / "home"))
     (folder / "s.toml").write_text('deals = "~/deals.txt"')
-    assert read_settings(folder / "s.toml")["deals"] == "/somewhere/deals.txt"
+    assert read_settings(folder / "s.toml")["deals"] == str(folder / "home/deals.txt")
 
 
 @pytest.mark.parametrize("policy", [MoveScoringPolicy, CardPolicy])

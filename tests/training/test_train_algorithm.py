@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 from kabale_agents.cards.mlp import Mlp
 from kabale_env.deals.streams import NO_CHOICES
 from kabale_env.games import GAMES
-from kabale_training.learning.learner import restore_training_state, training_state
+from kabale_training.learning.checkpoint import restore_training_state, training_state
 from kabale_training.learning.ppo.algorithm import Ppo, discounted_sums, legal_table
 from kabale_training.learning.ppo.games import TrainingGames
 from kabale_training.learning.ppo.soap import Soap

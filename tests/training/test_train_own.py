@@ -3,7 +3,6 @@
 import functools
 import json
 import runpy
-import signal
 import sys
 
 import numpy as np
@@ -11,7 +10,7 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from helpers import count_lines, read_results, shuffled, start, wait_for
+from helpers import count_lines, read_results, shuffled, start, stop_signals, wait_for
 from kabale_agents import load_agent
 from kabale_agents.weights.archive import load_arrays
 from kabale_agents.weights.runs import load_run
@@ -289,12 +288,13 @@ def test_seeds_give_the_weights_of_single_runs(kabale, folder):
 
 
 @pytest.mark.slow
-def test_interrupted_seeds_all_resume(kabale, folder):
+@pytest.mark.parametrize("stop", stop_signals("SIGINT"))
+def test_interrupted_seeds_all_resume(kabale, folder, stop):
     process = start(
         f"{TRAIN},validations=2000 --policy mlp --steps 2000000 --seeds 0,1,2 --out runs"
     )
     wait_for(lambda: count_lines("runs/seed-0/progress.csv") > 2, process)
-    process.send_signal(signal.SIGINT)
+    process.send_signal(stop)
     assert "Traceback" not in process.communicate()[1]
     assert process.returncode == 130
 

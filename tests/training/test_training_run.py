@@ -50,7 +50,7 @@ def test_three_seeds_become_a_group_at_the_budget_with_its_curve(kabale, folder)
     learnt("runs/mine/seed-3", 3)
     assert "1 of its runs have no score" in str(compare("runs/mine"))
     learnt("runs/mine/seed-3", 3, settings={"rate": 2}, overwrite=True).score("random", games=30)
-    assert "differ in more than their seeds" in str(compare("runs/mine"))
+    assert "rate" in str(compare("runs/mine"))
 
 
 def test_runs_without_a_score_show_their_curves_alone(kabale, folder):

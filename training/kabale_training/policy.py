@@ -7,7 +7,8 @@ from typing import Any
 import gymnasium as gym
 
 from kabale_agents.core.as_trained import view_under
-from kabale_agents.core.traits import FEATURES, LOOKAHEAD, RAW_CARDS
+from kabale_agents.core.traits import RAW_CARDS
+from kabale_agents.moves.agents import help_of_features
 from kabale_agents.moves.lookahead import DEFAULT_LOOKAHEAD
 from kabale_env.env import game_of
 from kabale_env.jit import Array
@@ -35,9 +36,12 @@ class _MovePolicy(MaskableActorCriticPolicy):
     _network_name: str  # the attribute that holds the network, as saved models name it
 
     def _take_spaces(
-        self, spaces: tuple[gym.Space[Any], gym.Space[Any]], env_options: Mapping[str, Any] | None
+        self,
+        observation_space: gym.Space[Any],
+        action_space: gym.Space[Any],
+        env_options: Mapping[str, Any] | None,
     ) -> None:
-        self._game = game_of(*spaces)
+        self._game = game_of(observation_space, action_space)
         self._options = Options.checked(self._game, env_options or {})
 
     def _assess(self, obs: PyTorchObs, masks: Any) -> tuple[Tensor, Tensor]:
@@ -74,7 +78,8 @@ class _MovePolicy(MaskableActorCriticPolicy):
     ) -> tuple[Tensor, Tensor, Tensor]:
         log_chances, values = self._assess(obs, action_masks)
         taken = log_chances.gather(1, actions.long()[:, None])[:, 0]
-        return values, taken, -(log_chances.softmax(dim=1) * log_chances).sum(dim=1)
+        entropy = -(log_chances.softmax(dim=1) * log_chances).sum(dim=1)
+        return values, taken, entropy
 
     def get_distribution(
         self, obs: PyTorchObs, action_masks: Array | None = None
@@ -106,20 +111,22 @@ class CardPolicy(_MovePolicy):
         layers: int = 1,
         **kwargs: Any,
     ) -> None:
-        self._take_spaces((observation_space, action_space), env_options)
+        self._take_spaces(observation_space, action_space, env_options)
         if kwargs.setdefault("activation_fn", nn.ReLU) is not nn.ReLU:
             raise ValueError("CardPolicy takes no other activation_fn than ReLU")
-        self._shape = width, layers, _shared_widths(net_arch, (64, 64))
-        super().__init__(observation_space, action_space, lr_schedule, self._shape[2], **kwargs)
+        self._width = width
+        self._layers = layers
+        self._hidden = _shared_widths(net_arch, (64, 64))
+        super().__init__(observation_space, action_space, lr_schedule, self._hidden, **kwargs)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | {
-            "width": self._shape[0],
-            "layers": self._shape[1],
+            "width": self._width,
+            "layers": self._layers,
         }
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.network = CardNetwork(self._game.name, *self._shape)
+        self.network = CardNetwork(self._game.name, self._width, self._layers, self._hidden)
         self._build_optimizer(lr_schedule)
 
 
@@ -134,7 +141,7 @@ class MoveScoringPolicy(_MovePolicy):
     for the last value of a rollout, and tell `sb3:` how the model plays.
     """
 
-    _network_name = "scorer"
+    _network_name = "scorer"  # saved models have it by this name
 
     def __init__(
         self,
@@ -147,10 +154,11 @@ class MoveScoringPolicy(_MovePolicy):
         threads: int = 1,
         **kwargs: Any,
     ) -> None:
-        self._take_spaces((observation_space, action_space), env_options)
-        self.uses = (FEATURES, LOOKAHEAD) if lookahead > 1 else (FEATURES,)
+        self._take_spaces(observation_space, action_space, env_options)
+        self.uses = help_of_features(lookahead)
         self._hidden = _shared_widths(net_arch, (48, 24))
-        self._lookahead, self._threads = lookahead, threads
+        self._lookahead = lookahead
+        self._threads = threads
         kwargs.setdefault("activation_fn", nn.ReLU)
         super().__init__(observation_space, action_space, lr_schedule, self._hidden, **kwargs)
 

@@ -1,32 +1,45 @@
-"""A trained torch network as an agent: `CardNetwork`, or a user's own."""
+"""A trained torch network as an agent: `CardNetwork`, or a user's."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
-from kabale_agents.cards.network import CardNetwork
-from kabale_agents.cards.own import OwnNetwork, checked_outputs, load_state
+from kabale_agents.cards.user_network import checked_outputs
 from kabale_agents.core.agent import as_numbers
-from kabale_agents.core.choosing import CHANCE, ChoosingAgent, Decision, chances_of
+from kabale_agents.core.choosing import CHANCE, ChoosingAgent, MoveScores, chances_of
 from kabale_agents.core.own import uses_of
 from kabale_agents.core.traits import RAW_CARDS, Traits
-from kabale_agents.weights import Weights
 from kabale_env.jit import Array
 
 _AT_ONCE_ON_A_CPU = 128  # positions; more would not fit its cache
 
 
-def checked_device(name: str) -> torch.device:
-    """`auto` is CUDA where there is one, and else the CPU."""
+def named_device(name: str) -> torch.device:
+    """It need not exist on this machine. `auto` is CUDA where there is one, and else the CPU."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    with _blaming_device(name):
+        return torch.device(name)
+
+
+def checked_device(name: str) -> torch.device:
+    """The same, if it works here."""
+    device = named_device(name)
+    with _blaming_device(name):
+        torch.zeros(1, device=device).cpu()
+    return device
+
+
+@contextlib.contextmanager
+def _blaming_device(name: str) -> Iterator[None]:
     try:
-        torch.zeros(1, device=name).cpu()
+        yield
     except (RuntimeError, AssertionError, ImportError, TypeError) as error:
         raise ValueError(f"cannot use device {name!r}: {str(error).splitlines()[0]}") from None
-    return torch.device(name)
 
 
 class NetworkAgent(ChoosingAgent):
@@ -44,31 +57,33 @@ class NetworkAgent(ChoosingAgent):
         self,
         game: str,
         options: Mapping[str, Any],
-        weights: Weights,
+        network: nn.Module,
         device: str,
-        own: OwnNetwork | None = None,
+        in_doubles: bool,
     ) -> None:
         super().__init__(game, options)
         self._device = checked_device(device)
-        self.traits = self.traits.plus(device=self._device.type)
-        with torch.random.fork_rng(devices=[]):  # building one draws its first weights
-            network = own.build(self.game) if own else CardNetwork(game, **weights.about["shape"])
-        load_state(network, weights)
-        network = network if own or self._device.type == "mps" else network.double()
-        declared = [word for part in network.modules() for word in uses_of(part)]
-        self.traits = self.traits.plus(uses=(*declared, *uses_of(own and own.factory)))
+        if in_doubles and self._device.type != "mps":
+            network = network.double()
         self._network = network.to(self._device).eval()
+        declared = tuple(word for part in network.modules() for word in uses_of(part))
+        self.traits = self.traits.plus(uses=declared, device=self._device.type)
 
     @torch.no_grad()
-    def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
-        size = _AT_ONCE_ON_A_CPU if self._device.type == "cpu" else len(masks)
-        numbers = as_numbers(observations).astype(np.float32)
-        inputs = (torch.tensor(a, device=self._device).split(size) for a in (numbers, masks != 0))
-        outputs = [
-            checked_outputs(self._network(some, their_masks), their_masks)
-            for some, their_masks in zip(*inputs, strict=True)
-        ]
-        logits, values = (
-            torch.cat(parts).float().numpy(force=True) for parts in zip(*outputs, strict=True)
-        )
-        return Decision(np.where(masks, chances_of(logits, masks), -np.inf), values)
+    def _decide(self, observations: Array, masks: Array, games: Array) -> MoveScores:
+        at_once = _AT_ONCE_ON_A_CPU if self._device.type == "cpu" else len(masks)
+        inputs = torch.tensor(as_numbers(observations).astype(np.float32), device=self._device)
+        legal = torch.tensor(masks != 0, device=self._device)
+        logits, values = [], []
+        for some, their_masks in zip(inputs.split(at_once), legal.split(at_once), strict=True):
+            their_logits, their_values = checked_outputs(
+                self._network(some, their_masks), their_masks
+            )
+            logits.append(their_logits)
+            values.append(their_values)
+        chances = chances_of(_joined(logits), masks)
+        return MoveScores(np.where(masks, chances, -np.inf), _joined(values))
+
+
+def _joined(parts: list[Tensor]) -> Array:
+    return torch.cat(parts).float().numpy(force=True)

@@ -17,7 +17,8 @@ class Mlp(nn.Module):
     def __init__(self, game: Game, hidden: tuple[int, ...]) -> None:
         super().__init__()
         self.scale = nn.Buffer(1 / torch.tensor(game.observation_bounds[1]), persistent=False)
-        self.actor, self.critic = nn.Sequential(), nn.Sequential()
+        self.actor = nn.Sequential()
+        self.critic = nn.Sequential()
         for layers in (self.actor, self.critic):
             for inputs, outputs in pairwise([game.observation_size, *hidden]):
                 layers.extend([orthogonal_layer(inputs, outputs, 2**0.5), nn.Tanh()])
@@ -39,6 +40,8 @@ class Mlp(nn.Module):
 
     def load(self, stored: Weights) -> None:
         for name, head in (("actor", self.logits), ("critic", self.value)):
-            (weights, biases), *rest = stored.layers(name)
+            (weights, biases), *rest = stored.checked_layers(
+                name, len(self.scale), head.out_features
+            )
             unscaled = weights / self.scale.numpy(force=True)[:, None]
             load_layers([*getattr(self, name), head], [(unscaled, biases), *rest])

@@ -22,7 +22,9 @@ def as_trained(agent: BatchAgent, trained: Options, **adapter_settings: Any) -> 
     options = agent.options
     if needs_adapter(trained):
         return DirectMoves(agent, options.as_dict(), trained.prune, **adapter_settings)
-    if (trained.prune and not options.prune) or (options.memory and not trained.memory):
+    must_prune = trained.prune and not options.prune
+    must_forget = options.memory and not trained.memory
+    if must_prune or must_forget:
         return _NarrowerView(agent, trained)
     return agent
 
@@ -53,7 +55,7 @@ class _NarrowerView(BatchAgent):
     def __init__(self, agent: BatchAgent, trained: Options) -> None:
         super().__init__(agent.game.name, agent.options.as_dict())
         self.agent = agent
-        self.traits = agent.traits.plus(uses=(PRUNING,) * trained.prune)
+        self.traits = agent.traits.plus(uses=(PRUNING,)) if trained.prune else agent.traits
         self._view = replace(
             self.options, prune=trained.prune, memory=trained.memory, stall_limit=BYTE_MAX
         )

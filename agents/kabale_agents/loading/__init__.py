@@ -4,7 +4,7 @@ import functools
 import inspect
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self, cast
 
@@ -14,9 +14,10 @@ from kabale_agents.core.own import OwnAgent
 from kabale_agents.core.traits import PRUNING, Traits
 from kabale_agents.loading.built_in import BUILT_IN
 from kabale_agents.loading.names import split_name
-from kabale_agents.loading.trained import Given, own_run_agent, run_agent
-from kabale_agents.loading.users import import_object, own_agent
-from kabale_agents.weights import OWN, Weights
+from kabale_agents.loading.policies import Given, network_record, policy_of
+from kabale_agents.loading.trained import run_agent, user_network_agent
+from kabale_agents.loading.users import import_object, users_agent
+from kabale_agents.weights import Weights
 from kabale_agents.weights.runs import load_run
 from kabale_env.games import find_game
 from kabale_env.options import Options, with_task
@@ -35,8 +36,10 @@ def load_agent(name: Any, game: str, options: Mapping[str, Any] | None = None) -
     """
     source = AgentSource.find(name, game)
     agent = source.make({"draw": 3, **with_task(game, options or {})})
-    # An object that needs no adapting is handed back, so that its other attributes stay in reach.
-    return cast(Agent, agent.own) if isinstance(agent, OwnAgent) and agent.is_whole else agent
+    if isinstance(agent, OwnAgent) and agent.is_whole:
+        # An object that needs no adapting is handed back, so that its attributes stay in reach.
+        return cast(Agent, agent.own)
+    return agent
 
 
 @dataclass(frozen=True)
@@ -45,34 +48,36 @@ class AgentSource:
 
     game: str  # or a task
     name: str  # without its keys
-    kind: Literal["built in", "weights", "own weights", "sb3", "import", "object"]
+    kind: Literal["built in", "weights", "user's network", "sb3", "import", "object"]
     keys: dict[str, Any] = field(default_factory=dict)
     content: Any = None  # the weights, the saved model or the object, which travel with it
     folder: Path = field(default_factory=Path.cwd)
+    run: RunRecord | None = None  # of the `TrainingRun` that trained it
 
     @classmethod
     def find(cls, agent: Any, game: str, is_path: bool = False) -> Self:
         """A path always means files, also where they are named like a built-in agent."""
+        if isinstance(agent, cls):
+            return agent
         if not isinstance(agent, str | os.PathLike):
-            return cls(game, getattr(agent, "__name__", type(agent).__name__), "object", {}, agent)
+            name = getattr(agent, "__name__", type(agent).__name__)
+            return cls(game, name, "object", content=agent)
+
         name, keys = split_name(str(agent))
         is_path = is_path or not isinstance(agent, str)
         if name in BUILT_IN and not is_path:
             run = keys.get("weights")
-            content = None if run is None else load_run(user_path(str(run)), find_game(game))
-            return cls(game, name, "built in", keys, content)
+            weights = None if run is None else load_run(user_path(str(run)), find_game(game))
+            return cls(game, name, "built in", keys, weights)
         if name.startswith(_SB3):
             return cls(game, name, "sb3", keys, _saved_model(name.removeprefix(_SB3)))
-        if name.endswith(".py"):
-            raise ValueError(f"add the name of the class or function, as in {name}:Player")
-        if name.endswith(".zip"):
-            raise ValueError(
-                f"name a saved Stable-Baselines3 model as {_SB3}{name}; loading it runs its code"
-            )
-        if is_on_disk(str(agent)):
-            name, keys = str(agent), {}
+        _refuse_bare_file(name)
+
+        users_class = getattr(agent, "policy", None)  # a `RunPath` knows it
+        if is_on_disk(str(agent)):  # its @ is part of a file's name
+            return cls._of_run(game, str(agent), {}, users_class)
         if is_on_disk(name):
-            return cls._of_run(game, name, keys, getattr(agent, "policy", None))
+            return cls._of_run(game, name, keys, users_class)
         if "@" in name.rpartition(":")[2]:
             raise ValueError(
                 f"{str(agent)!r}: keys read NAME@key=value, as in search@budget=100000"
@@ -87,15 +92,15 @@ class AgentSource:
         )
 
     @classmethod
-    def _of_run(cls, game: str, name: str, keys: dict[str, Any], policy: Any) -> Self:
+    def _of_run(cls, game: str, name: str, keys: dict[str, Any], users_class: Any) -> Self:
         """A run names its user's network, but only the user's own word gets that imported."""
         weights = load_run(user_path(name), find_game(game))
-        if weights.policy != OWN:
+        if not policy_of(weights).needs_users_class:
             return cls(game, name, "weights", keys, weights)
-        if policy is None and "policy" not in keys:
-            hint = f"{name}@policy={weights.about['network']['name']}"
+        if users_class is None and "policy" not in keys:
+            hint = f"{name}@policy={network_record(weights).name}"
             raise ValueError(f"{name} holds the weights of a user's network: play it as {hint}")
-        return cls(game, name, "own weights", {"policy": policy} | keys, weights)
+        return cls(game, name, "user's network", {"policy": users_class} | keys, weights)
 
     @property
     def is_trusted(self) -> bool:
@@ -112,11 +117,15 @@ class AgentSource:
 
     @property
     def module(self) -> str:
-        """Where its own code is imported from, if it has any."""
+        """Where its user's code is imported from, if it has any."""
         if self.kind == "sb3":
-            return str((self.folder / user_path(self.name.removeprefix(_SB3))).parent)
-        name = {"import": self.name, "own weights": self.keys.get("policy")}.get(self.kind)
-        return name.rpartition(":")[0] if isinstance(name, str) else ""
+            model_file = self.folder / user_path(self.name.removeprefix(_SB3))
+            return str(model_file.parent)
+        if self.kind == "import":
+            return self.name.rpartition(":")[0]
+        if self.kind == "user's network" and isinstance(policy := self.keys["policy"], str):
+            return policy.rpartition(":")[0]
+        return ""
 
     def run_record(self, traits: Traits, deals: Iterable[Iterable[int]]) -> RunRecord | None:
         """The record of the agent's training, for its result on these deals.
@@ -124,46 +133,57 @@ class AgentSource:
         `traits` are those of the agent that `make` gave, and each deal is 52 card numbers.
         """
         if "training" not in traits.about:
-            return None
-        record = RunRecord.checked(traits.about["training"])
+            return self.run
+        of_weights = RunRecord.checked(traits.about["training"]).model_copy()
         if self.weights:
-            record.scored_deals_seen = self.weights.count_trained_on(deals)
-        return record
+            of_weights.scored_deals_seen = self.weights.count_trained_on(deals)
+        return _joined(self.run, of_weights) if self.run else of_weights
 
     def make(self, options: Mapping[str, Any]) -> BatchAgent:
         """Under a task it gets the task's help, unless it is a run, which plays as it learnt."""
-        game, task, keys = find_game(self.game), find_task(self.game), dict(self.keys)
+        game = find_game(self.game)
+        task = find_task(self.game)
         Options.checked(game, options)
+        keys = dict(self.keys)
         direct = keys.pop("direct", None)
         if direct is not None and not isinstance(direct, bool):
             raise ValueError(f"{self.name}: direct must be true or false, not {direct!r}")
-        is_helped = bool(task and task.help) and self.kind not in ("weights", "own weights")
+        is_run = self.kind in ("weights", "user's network")
+        is_helped = bool(task and task.help) and not is_run
+
         if self.is_trusted:
             agent = self._make_ours(game.name, options, keys)
         else:
             with users_code(f"load agent {self.name}"):
                 agent = self._make_users(game.name, options, keys, direct, is_helped)
             agent.traits = agent.traits.plus(trusted=False)
+
         if direct is False and agent.traits.direct:
             raise ValueError(f"{self.name} always makes direct moves")
-        if (is_helped if direct is None else direct) and not agent.traits.direct:
+        wants_adapter = is_helped if direct is None else direct
+        if wants_adapter and not agent.traits.direct:
             agent = DirectMoves(agent, options)
         if task and not task.help and (agent.traits.direct or PRUNING in agent.traits.uses):
             raise ValueError(
                 f"{task.name} allows no help, but {self.name} plays behind the adapter, "
                 "with direct moves or pruning"
             )
+        if self.run:
+            uses = tuple(dict.fromkeys([*self.run.uses, *agent.traits.uses]))
+            agent.traits = replace(agent.traits, uses=uses)
         return agent
 
     def _make_ours(self, game: str, options: Given, keys: dict[str, Any]) -> BatchAgent:
         is_run = self.kind == "weights"
         factory = functools.partial(run_agent, self.content) if is_run else BUILT_IN[self.name]
+        signature = inspect.signature(factory)
         try:
-            inspect.signature(factory).bind(game, options, **keys)
+            signature.bind(game, options, **keys)
         except TypeError:
-            known = [*list(inspect.signature(factory).parameters)[2:], "direct"]
-            raise ValueError(f"{self.name} takes {' and '.join(known)}, not {keys}") from None
-        keys |= {"weights": self.content} if "weights" in keys else {}
+            known = ["direct", *list(signature.parameters)[2:]]
+            raise ValueError(f"{self.name} takes {', '.join(known)}, not {keys}") from None
+        if "weights" in keys:
+            keys["weights"] = self.content  # in place of their path
         return factory(game, options, **keys)
 
     def _make_users(
@@ -172,13 +192,35 @@ class AgentSource:
         if self.kind == "sb3":
             from kabale_agents.loading.sb3 import saved_model
 
-            homes = self.folder, Path(self.module)
+            homes = [self.folder, Path(self.module)]
             return saved_model(game, options, self.content, homes, direct, **keys)
-        if self.kind == "own weights":
-            return own_run_agent(self.content, game, options, self.folder, **keys)
+        if self.kind == "user's network":
+            return user_network_agent(self.content, game, options, self.folder, **keys)
         found = self.content if self.kind == "object" else import_object(self.name, self.folder)
-        direct = True if is_helped and direct is None else direct
-        return own_agent(found, game, options, keys, direct)
+        if is_helped and direct is None:
+            direct = True
+        return users_agent(found, game, options, keys, direct)
+
+
+def _joined(run: RunRecord, of_weights: RunRecord) -> RunRecord:
+    """The record of a `TrainingRun` whose agent brought stored weights, which may know more."""
+    record = run.model_copy()
+    record.steps = max(run.steps or 0, of_weights.steps or 0)
+    record.scored_step = record.steps
+    record.scored_deals_seen = max(run.scored_deals_seen, of_weights.scored_deals_seen)
+    record.simulated_steps = max(run.simulated_steps, of_weights.simulated_steps)
+    if of_weights.rules:
+        record.add_rules(of_weights.rules)
+    return record
+
+
+def _refuse_bare_file(name: str) -> None:
+    if name.endswith(".py"):
+        raise ValueError(f"add the name of the class or function, as in {name}:Player")
+    if name.endswith(".zip"):
+        raise ValueError(
+            f"name a saved Stable-Baselines3 model as {_SB3}{name}; loading it runs its code"
+        )
 
 
 def is_on_disk(name: str) -> bool:

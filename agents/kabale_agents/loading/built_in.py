@@ -11,11 +11,17 @@ from kabale_agents.core.direct import DirectMoves
 from kabale_agents.core.own import as_agent
 from kabale_agents.core.random_agent import RandomAgent
 from kabale_agents.games import toolkit_of
-from kabale_agents.loading.trained import Given, shipped_agent
+from kabale_agents.loading.policies import Given, Means, policy_of
+from kabale_agents.loading.trained import shipped_agent
 from kabale_agents.moves.agents import ON_FEATURES, HeuristicAgent
 from kabale_agents.weights import Weights
+from kabale_agents.weights.shipped import SHIPPED
 from kabale_env.games import find_game
 from kabale_env.support.files import digest_of
+
+
+def _greedy(game: str, options: Given) -> BatchAgent:
+    return toolkit_of(find_game(game)).greedy(game, options)
 
 
 def _heuristic(game: str, options: Given, /, **weights: float) -> BatchAgent:
@@ -25,6 +31,8 @@ def _heuristic(game: str, options: Given, /, **weights: float) -> BatchAgent:
 def _search(
     game: str, options: Given, budget: int = DEFAULT_BUDGET, weights: Weights | None = None
 ) -> BatchAgent:
+    if weights and weights.layers("value"):
+        policy_of(weights).check(weights, Means())
     return behind_adapter(SearchAgent(game, options, budget, weights))
 
 
@@ -43,11 +51,9 @@ def _llm(game: str, options: Given, **settings: Any) -> BatchAgent:
 
 BUILT_IN: dict[str, Callable[..., BatchAgent]] = {
     "random": RandomAgent,
-    "greedy": lambda game, options: toolkit_of(find_game(game)).greedy(game, options),
+    "greedy": _greedy,
     "heuristic": _heuristic,
-    "ppo": lambda game, options: shipped_agent("ppo", game, options),
-    "cards": functools.partial(shipped_agent, "cards"),
-    "td": lambda game, options: shipped_agent("td", game, options),
+    **{name: functools.partial(shipped_agent, name) for name in SHIPPED},
     "search": _search,
     "llm": _llm,
 }

@@ -23,17 +23,18 @@ def own_files(source: AgentSource) -> dict[str, str]:
     if source.is_trusted:
         return {}
     paths = {str(source.folder / value) for value in source.keys.values() if isinstance(value, str)}
+    its_module = source.module
+    script = sys.modules["__main__"]  # which may change, if only to add resume=True
     for name, module in list(sys.modules.items()):
         path = str(getattr(module, "__dict__", {}).get("__file__") or "")
         is_installed = path.startswith(_INSTALLED) or is_ours(path)
-        # The caller's script may change, if only to add resume=True.
-        if name == source.module or not (is_installed or module is sys.modules["__main__"]):
+        if name == its_module or not (is_installed or module is script):
             paths.add(path)
     return {path: digest for path in sorted(paths) if (digest := digest_of_file(path))}
 
 
 def digest_of_source(source: AgentSource) -> str:
-    """Of its name and keys, and of a saved model or an object."""
+    """A digest of an agent's name and keys, and of its saved model or its object."""
     if source.kind != "object":
         content = source.content if source.kind == "sb3" else b""
         return digest_of(f"{source.name}{source.keys}".encode() + content)

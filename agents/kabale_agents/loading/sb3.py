@@ -13,12 +13,16 @@ import numpy as np
 
 from kabale_agents.core.agent import BatchAgent, as_numbers
 from kabale_agents.core.as_trained import as_trained
-from kabale_agents.core.choosing import CHANCE, ChoosingAgent, Decision
+from kabale_agents.core.choosing import CHANCE, ChoosingAgent, MoveScores
+from kabale_agents.core.own import uses_of
 from kabale_agents.core.traits import RAW_CARDS, Traits
+from kabale_agents.loading.sampling import at_temperature
 from kabale_agents.loading.users import import_from
+from kabale_env.games.game import Game
 from kabale_env.jit import Array
 from kabale_env.options import Options, learnt_rules
 from kabale_env.position import rules_shown
+from kabale_env.run_record import RunRecord
 from kabale_env.support.extras import needs_extra
 from kabale_env.support.files import user_path
 
@@ -28,8 +32,20 @@ with needs_extra("train"):
     from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
     from stable_baselines3.common.save_util import load_from_zip_file
 
-_SETTINGS = ["policy_class", "policy_kwargs", "learning_rate", "n_envs", "n_steps", "batch_size"]
-_SETTINGS += ["n_epochs", "gamma", "gae_lambda", "ent_coef", "vf_coef", "clip_range"]
+_SETTINGS = (
+    "policy_class",
+    "policy_kwargs",
+    "learning_rate",
+    "n_envs",
+    "n_steps",
+    "batch_size",
+    "n_epochs",
+    "gamma",
+    "gae_lambda",
+    "ent_coef",
+    "vf_coef",
+    "clip_range",
+)
 
 
 def saved_model(
@@ -39,6 +55,7 @@ def saved_model(
     homes: Iterable[Path],
     direct: bool | None,
     normalize: str | None = None,
+    temperature: float = 0.0,
 ) -> BatchAgent:
     """`homes` are the folders of its own modules. `normalize` is a saved `VecNormalize`."""
     for folder in homes:
@@ -51,13 +68,36 @@ def saved_model(
         )
     model: Any = MaskablePPO.load(io.BytesIO(content), device="cpu", n_envs=1, seed=None)
     scaler = _scaler_in(normalize) if normalize else None
-    agent = _SavedModel(game, options, model, scaler)
-    space, last = model.observation_space, model._last_obs
-    if not np.array_equal((space.low, space.high), agent.game.observation_bounds):
+    player = _SavedModel(game, options, model, scaler)
+    _check_scaling(model, player.game, scaler, normalize)
+
+    last_observations = model._last_original_obs if scaler else model._last_obs
+    record = RunRecord(
+        policy=None,
+        seed=model.seed,
+        steps=int(max(model.num_timesteps, model._total_timesteps)),
+        scored_step=model.num_timesteps,
+        settings={name: _setting(saved.get(name)) for name in _SETTINGS},
+        rules=None if last_observations is None else _rules_in(last_observations, player),
+    )
+    player.traits = player.traits.plus(about={"training": record.model_dump()})
+    agent = at_temperature(player, temperature)
+    if direct is not None:
+        return agent
+    trained = Options.checked(agent.game, model.policy_kwargs.get("env_options") or {})
+    return as_trained(agent, trained)
+
+
+def _check_scaling(model: Any, game: Game, scaler: Any, scaler_file: str | None) -> None:
+    """A model must see observations on the scale that it learnt from."""
+    space = model.observation_space
+    if not np.array_equal((space.low, space.high), game.observation_bounds):
         raise ValueError(
             "it was trained behind a wrapper that changes the observations' bounds, such as "
             "RescaleObservation: score it through a function that scales them likewise"
         )
+    # Our observations are whole numbers. A model that has taken no step has none to show.
+    last = model._last_obs
     is_scaled = bool(scaler) if last is None else bool((last % 1).any())
     if is_scaled and space.dtype == np.int8:
         raise ValueError(
@@ -70,18 +110,7 @@ def saved_model(
             "@normalize=FILE.pkl, or score it through a function that scales them likewise"
         )
     if scaler and not is_scaled:
-        raise ValueError(f"it was trained on observations that {normalize} did not scale")
-    unscaled = model._last_original_obs if is_scaled else last
-    training = {
-        "seed": model.seed,
-        "steps": max(model.num_timesteps, model._total_timesteps),
-        "scored_step": model.num_timesteps,
-        "settings": {name: _setting(saved.get(name)) for name in _SETTINGS},
-        "rules": None if unscaled is None else _rules_in(unscaled, agent),
-    }
-    agent.traits = agent.traits.plus(about={"training": training})
-    trained = Options.checked(agent.game, model.policy_kwargs.get("env_options") or {})
-    return as_trained(agent, trained) if direct is None else agent
+        raise ValueError(f"it was trained on observations that {scaler_file} did not scale")
 
 
 def _scaler_in(path: str) -> Any:
@@ -97,12 +126,15 @@ def _scaler_in(path: str) -> Any:
 
 def _setting(value: Any) -> Any:
     """A schedule by its first value, and other objects by their words without an address."""
-    value = value(1.0) if callable(value) and not isinstance(value, type) else value
-    return value if isinstance(value, int | float) else re.sub(" at 0x\\w+", "", str(value))
+    if callable(value) and not isinstance(value, type):
+        value = value(1.0)
+    if isinstance(value, int | float):
+        return value
+    return re.sub(r" at 0x\w+", "", str(value))
 
 
 def _rules_in(observations: Array, agent: BatchAgent) -> str:
-    """The agent's own, but for what the observations of its last training step show."""
+    """In words: the agent's rules, corrected by what its last training step showed."""
     seen = agent.game.as_records(observations)
     hidden = seen["pile_size"].sum(axis=1) - (seen["pile"] > 0).sum(axis=1)
     is_open = bool(((hidden == 0) & (seen["pile_face_down"].sum(axis=1) > 1)).any())
@@ -115,19 +147,22 @@ class _SavedModel(ChoosingAgent):
 
     def __init__(self, game: str, options: Mapping[str, Any], model: Any, scaler: Any) -> None:
         super().__init__(game, options)
-        self._policy, self._scaler = model.policy, scaler
+        self._policy = model.policy
+        self._scaler = scaler
         self._policy.set_training_mode(False)
         is_stock = type(self._policy.features_extractor).__name__ == "FlattenExtractor"
-        self.traits = Traits(uses=getattr(self._policy, "uses", (RAW_CARDS,) if is_stock else ()))
-        sizes = (model.observation_space.shape, model.action_space)
-        if sizes != ((self.game.observation_size,), gym.spaces.Discrete(self.game.actions)):
+        usual = (RAW_CARDS,) if is_stock else ()
+        self.traits = Traits(uses=uses_of(self._policy) or usual)
+        fits_observations = model.observation_space.shape == (self.game.observation_size,)
+        fits_actions = model.action_space == gym.spaces.Discrete(self.game.actions)
+        if not (fits_observations and fits_actions):
             raise ValueError(f"it was trained on other spaces than those of {self.game.env_id}")
         self._dtype = model.observation_space.dtype
 
-    def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
+    def _decide(self, observations: Array, masks: Array, games: Array) -> MoveScores:
         numbers = as_numbers(observations).astype(self._dtype)
         if self._scaler is not None:
             numbers = self._scaler.normalize_obs(numbers)
         with torch.no_grad():
             found = self._policy.get_distribution(torch.as_tensor(numbers), masks.astype(bool))
-        return Decision(np.where(masks, found.distribution.probs.numpy(), -np.inf))
+        return MoveScores(np.where(masks, found.distribution.probs.numpy(), -np.inf))

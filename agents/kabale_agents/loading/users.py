@@ -43,7 +43,8 @@ def _run_file(path: Path) -> ModuleType:
         name += "_"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None and spec.loader is not None  # noqa: PT018
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[name] = module
     try:
         spec.loader.exec_module(module)
     except BaseException:
@@ -52,7 +53,7 @@ def _run_file(path: Path) -> ModuleType:
     return module
 
 
-def own_agent(
+def users_agent(
     found: Any, game: str, options: Mapping[str, Any], keys: Mapping[str, Any], direct: bool | None
 ) -> BatchAgent:
     """The keys go to a factory, or else to each call for an action.
@@ -61,24 +62,27 @@ def own_agent(
     returns says that it is direct, the factory is called again.
     """
     is_direct = attribute_of(found, "direct") is True if direct is None else direct
-    own = found
+    player = found
     if _is_factory(found, keys):
         shown = shown_options(Options.checked(find_game(game), options)).as_dict()
         offers = {"game": game, "options": shown if is_direct else dict(options)}
-        own = _call_factory(found, offers, keys)
-        if direct is None and not is_direct and attribute_of(own, "direct") is True:
-            return own_agent(found, game, options, keys, direct=True)
+        player = _call_factory(found, offers, keys)
+        if direct is None and not is_direct and attribute_of(player, "direct") is True:
+            return users_agent(found, game, options, keys, direct=True)
         keys = {}
-    agent = as_agent(own, game, options, **keys)
+    agent = as_agent(player, game, options, **keys)
     agent.traits = agent.traits.plus(uses=uses_of(found))
-    if is_direct and not (agent.traits.direct and own is found):
+    is_adapted = agent.traits.direct and player is found
+    if is_direct and not is_adapted:
         return DirectMoves(agent, options)
     return agent
 
 
 def _open_parameters(found: Any, keys: Mapping[str, Any]) -> set[str]:
-    """Those that neither a key nor a `functools.partial` has filled in."""
-    filled = {*keys, *(found.keywords if isinstance(found, functools.partial) else ())}
+    """The parameters that neither a key nor a `functools.partial` has filled in."""
+    filled = set(keys)
+    if isinstance(found, functools.partial):
+        filled |= set(found.keywords)
     return set(inspect.signature(found).parameters) - filled
 
 
@@ -91,8 +95,8 @@ def _is_factory(found: Any, keys: Mapping[str, Any]) -> bool:
 
 
 def _call_factory(factory: Any, offers: dict[str, Any], keys: Mapping[str, Any]) -> Any:
-    asked = OrderedDict(
-        (name, offers[name]) for name in offers.keys() & _open_parameters(factory, keys)
-    )
+    """It gets those of the `offers` that it has parameters for, positional ones too."""
+    wanted = _open_parameters(factory, keys)
+    asked = OrderedDict((name, value) for name, value in offers.items() if name in wanted)
     bound = inspect.BoundArguments(inspect.signature(factory), asked)
     return factory(*bound.args, **bound.kwargs, **keys)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from kabale_agents.core.agent import as_numbers
-from kabale_agents.core.choosing import CHANCE, ChoosingAgent, Decision, chances_of
-from kabale_agents.core.dense import Network, new_network, run_network
+from kabale_agents.core.choosing import CHANCE, ChoosingAgent, MoveScores, chances_of
+from kabale_agents.core.dense import Layer, Network, new_network, run_network
 from kabale_agents.core.direct import IDLE_LIMIT
 from kabale_agents.core.traits import FEATURES, LOOKAHEAD, RAW_CARDS, Code, Traits
 from kabale_agents.moves.describing import FeatureMaker
@@ -18,12 +18,13 @@ from kabale_agents.weights import Weights
 from kabale_env.games.game import Game
 from kabale_env.jit import Array, records
 
-SCORE, VALUE = 0, 1  # a move scorer's outputs for a move
+SCORE, VALUE = 0, 1  # a network's two outputs for a move
+MOVE_LAYERS = "scorer"  # their name in a weights file
 ON_FEATURES: dict[str, Any] = {"patience": 2 * IDLE_LIMIT, "rewinds": False}  # for the adapter
 
 
 def heuristic_network(game: Game, changes: Mapping[str, Any]) -> Network:
-    """The heuristic's weights as a move scorer of one layer, whose value is always 0."""
+    """The heuristic's weights as a network of one layer, whose value is always 0."""
     tools = move_tools_of(game)
     columns = records(tools.features, 2)
     names = columns.dtype.names or ()
@@ -34,7 +35,17 @@ def heuristic_network(game: Game, changes: Mapping[str, Any]) -> Network:
         if not isinstance(weight, int | float) or not math.fabs(weight) < 1e30:
             raise ValueError(f"the weight {name} must be a number, not {weight!r}")
         columns[SCORE][name] = weight
-    return new_network([(columns.view(np.float32).reshape(2, -1).T, np.zeros(2))])
+    matrix = columns.view(np.float32).reshape(2, -1).T
+    return new_network([(matrix, np.zeros(2))])
+
+
+def move_layers(game: Game, weights: Weights) -> list[Layer]:
+    return weights.checked_layers(MOVE_LAYERS, move_tools_of(game).feature_count, 2)
+
+
+def help_of_features(lookahead: int) -> tuple[str, ...]:
+    """The `uses` of a network on the move features."""
+    return (FEATURES, LOOKAHEAD) if lookahead > 1 else (FEATURES,)
 
 
 def _score_moves(maker: FeatureMaker, network: Network, observations: Array, masks: Array) -> Array:
@@ -52,14 +63,15 @@ class HeuristicAgent(ChoosingAgent):
 
     def __init__(self, game: str, options: Mapping[str, Any], weights: Mapping[str, Any]) -> None:
         super().__init__(game, options)
-        self._maker, self._network = FeatureMaker(self.game), heuristic_network(self.game, weights)
+        self._maker = FeatureMaker(self.game)
+        self._network = heuristic_network(self.game, weights)
 
-    def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
-        return Decision(_score_moves(self._maker, self._network, observations, masks)[SCORE])
+    def _decide(self, observations: Array, masks: Array, games: Array) -> MoveScores:
+        return MoveScores(_score_moves(self._maker, self._network, observations, masks)[SCORE])
 
 
-class MoveScorer(ChoosingAgent):
-    """Plays the likeliest move of a network that was trained on the features."""
+class MovesAgent(ChoosingAgent):
+    """Plays the likeliest move of a network of the policy `moves`."""
 
     kind_of_score = CHANCE
 
@@ -67,15 +79,15 @@ class MoveScorer(ChoosingAgent):
         self, game: str, options: Mapping[str, Any], weights: Weights, threads: int = 1
     ) -> None:
         super().__init__(game, options)
-        uses = (FEATURES, LOOKAHEAD) if weights.lookahead > 1 else (FEATURES,)
-        self.traits = Traits(uses=uses, code=(Code.FEATURES,))
+        self.traits = Traits(uses=help_of_features(weights.lookahead), code=(Code.FEATURES,))
         self._maker = FeatureMaker(self.game, weights.lookahead, threads)
-        self._network = new_network(weights.layers("scorer"))
+        self._network = new_network(move_layers(self.game, weights))
 
-    def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
+    def _decide(self, observations: Array, masks: Array, games: Array) -> MoveScores:
         logits, values = _score_moves(self._maker, self._network, observations, masks)
         chances = chances_of(logits, masks)
-        return Decision(np.where(masks, chances, -np.inf), (chances * values).sum(axis=1))
+        mean_values = (chances * values).sum(axis=1)
+        return MoveScores(np.where(masks, chances, -np.inf), mean_values)
 
 
 class MlpAgent(ChoosingAgent):
@@ -86,11 +98,14 @@ class MlpAgent(ChoosingAgent):
 
     def __init__(self, game: str, options: Mapping[str, Any], weights: Weights) -> None:
         super().__init__(game, options)
-        self._actor, self._critic = (
-            new_network(weights.layers(name), uses_tanh=True) for name in ("actor", "critic")
-        )
+        size = self.game.observation_size
+        actor = weights.checked_layers("actor", size, self.game.actions)
+        critic = weights.checked_layers("critic", size, 1)
+        self._actor = new_network(actor, uses_tanh=True)
+        self._critic = new_network(critic, uses_tanh=True)
 
-    def _decide(self, observations: Array, masks: Array, games: Array) -> Decision:
+    def _decide(self, observations: Array, masks: Array, games: Array) -> MoveScores:
         inputs = as_numbers(observations).astype(np.float32)
         chances = chances_of(run_network(self._actor, inputs), masks)
-        return Decision(np.where(masks, chances, -np.inf), run_network(self._critic, inputs)[:, 0])
+        values = run_network(self._critic, inputs)[:, 0]
+        return MoveScores(np.where(masks, chances, -np.inf), values)

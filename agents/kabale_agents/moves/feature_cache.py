@@ -15,7 +15,10 @@ class FeatureCache:
 
     def __init__(self, maker: FeatureMaker) -> None:
         self._maker = maker
-        self._keys, self._features, self._actions, self._counts = (_Store() for _ in range(4))
+        self._keys = _Store()
+        self._features = _Store()
+        self._actions = _Store()
+        self._counts = _Store()
         self._order: Array | None = None  # of the keys by hash, once the update has begun
 
     def make(self, observations: Array, masks: Array) -> MoveFeatures:
@@ -31,7 +34,8 @@ class FeatureCache:
         found = self._places(_keys(observations, masks)) if self._keys.size else None
         if found is None:
             return self._maker.describe(observations, masks)
-        counts, ends = self._counts.items[found], self._counts.items.cumsum()[found]
+        counts = self._counts.items[found]
+        ends = self._counts.items.cumsum()[found]
         moves = np.arange(counts.sum()) + np.repeat(ends - counts.cumsum(), counts)
         return MoveFeatures(
             self._features.items.take(moves, axis=0), self._actions.items[moves], counts
@@ -67,7 +71,8 @@ class _Store:
 
 
 def _keys(observations: Array, masks: Array) -> Array:
-    keys, packed = np.zeros((len(masks), 8 * _KEY_WORDS), np.uint8), np.packbits(masks, 1)
+    keys = np.zeros((len(masks), 8 * _KEY_WORDS), np.uint8)
+    packed = np.packbits(masks, 1)
     keys[:, : observations.itemsize] = observations.view(np.uint8).reshape(len(masks), -1)
     keys[:, -packed.shape[1] :] = packed
     return keys.view(np.uint64)

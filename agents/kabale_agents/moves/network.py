@@ -28,7 +28,9 @@ class MoveNetwork(nn.Sequential):
         activation: Callable[[], nn.Module] = nn.ReLU,
     ) -> None:
         super().__init__()
-        self._game, self._threads, self._uses_relu = game, threads, activation is nn.ReLU
+        self._game = game
+        self._threads = threads
+        self._uses_relu = activation is nn.ReLU
         self._features = FeatureCache(FeatureMaker(game, lookahead, threads))
         widths = [move_tools_of(game).feature_count, *hidden]
         for inputs, outputs in pairwise(widths):
@@ -37,17 +39,17 @@ class MoveNetwork(nn.Sequential):
         self.append(orthogonal_layer(widths[-1], 2, 0.01))
 
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
-        is_rollout, device = not torch.is_grad_enabled(), observations.device
+        is_rollout = not torch.is_grad_enabled()
+        device = observations.device
         describe = self._features.make if is_rollout else self._features.find
-        moves = describe(
-            self._game.as_records(observations.numpy(force=True)), masks.numpy(force=True)
-        )
+        records = self._game.as_records(observations.numpy(force=True))
+        moves = describe(records, masks.numpy(force=True))
         if is_rollout and device.type == "cpu" and self._uses_relu:
             # The compiled network skips the zeros, and runs on the threads that made the features.
             network = new_network(layers_of(self))
             outputs = torch.from_numpy(run_network(network, moves.features, self._threads))
         else:
             outputs = super().forward(torch.as_tensor(moves.features, device=device))  # type: ignore[no-untyped-call]
-        games = np.repeat(np.arange(len(masks)), moves.counts)
-        places = (torch.as_tensor(array, device=device) for array in (games, moves.actions))
-        return by_position(outputs, masks, *places)
+        games = torch.as_tensor(np.repeat(np.arange(len(masks)), moves.counts), device=device)
+        actions = torch.as_tensor(moves.actions, device=device)
+        return by_position(outputs, masks, games, actions)

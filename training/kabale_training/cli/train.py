@@ -1,12 +1,12 @@
 """`kabale train`."""
 
 import inspect
-import re
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from kabale_env.support.checks import parse_whole_number
 from kabale_training import learning
 from kabale_training.cli import flags
 
@@ -20,7 +20,9 @@ def train(
     minutes: Annotated[
         float | None, Option(help="How long. [default: 5; for a task its budget]")
     ] = None,
-    steps: Annotated[int | None, Option(help="How many steps; repeats exactly.")] = None,
+    steps: Annotated[
+        int | None, flags.count_option("How many steps, as in 1e6; repeats exactly.")
+    ] = None,
     seed: Annotated[int | None, Option(help="Seed of the weights and deals. [default: 0]")] = None,
     seeds: Annotated[
         str | None, Option(metavar="0,1,2", help="Train a run for each seed, side by side.")
@@ -57,7 +59,15 @@ def train(
         if name in given or name in inspect.signature(learning.train).parameters:
             raise ValueError(f"--set {name}: that is given by its own flag")
         given[name] = value
-    if seeds is not None and not re.fullmatch(r" *\d+( *, *\d+)* *", seeds):
-        raise ValueError(f"--seeds takes whole numbers with commas, such as 0,1,2, not {seeds!r}")
-    given["seeds"] = seeds and [int(seed) for seed in seeds.split(",")]
+    if seeds is not None:
+        given["seeds"] = _seeds_in(seeds)
     learning.train(**given)
+
+
+def _seeds_in(text: str) -> list[int]:
+    try:
+        return [parse_whole_number(seed) for seed in text.split(",")]
+    except ValueError:
+        raise ValueError(
+            f"--seeds takes whole numbers with commas, such as 0,1,2, not {text!r}"
+        ) from None

@@ -27,31 +27,42 @@ def train(
 
     The other keywords are the command's flags and the settings of its TOML file, such as
     `minutes=5`, `policy="cards"` or `learning_rate=0.001`. `policy` may also be your own
-    `torch.nn.Module` class, or a `functools.partial` of one with keyword arguments. `seeds` trains
-    one run for each, side by side, in `out/seed-0` and so on. `callback(figures)` is called after
-    each validation of a single run, and stops it by returning true. After Ctrl-C the runs are
-    saved, and then the KeyboardInterrupt is raised.
+    `torch.nn.Module` class, or a `functools.partial` of one with keyword arguments, and `deals` a
+    list of deal lines. `seeds` trains one run for each, side by side, in `out/seed-0` and so on.
+    `callback(figures)` is called after each validation of a single run, and stops it by returning
+    true. After Ctrl-C the runs are saved, and then the KeyboardInterrupt is raised. Calls on
+    several threads take turns.
     """
     with needs_extra("train"):
-        from kabale_training.learning.planning import planned_runs
+        from kabale_training.learning.planning import Order, planned_runs
         from kabale_training.learning.running import run_here, run_on_workers
 
-    given = {"game": game, "options": options and dict(options), **settings}
-    if callback and (ray or seeds or (resume and seed_folders(user_path(out)))):
+    folder = user_path(out)
+    is_group = seeds is not None or bool(resume and seed_folders(folder))
+    if callback and (ray or is_group):
         raise ValueError(
             "a callback follows one run in this process: give seed, and no seeds or ray"
         )
-    if given.get("deals") is not None:
-        given["deals"] = str(user_path(given["deals"]))
-    if isinstance(given.get("init"), Path):  # which never means a built-in agent
-        given["init"] = str(user_path(given["init"]).absolute())
-    given = {name: value for name, value in given.items() if value is not None}
-    folder = RunPath(user_path(out))
-    config_file = user_path(config) if config else None
-    with planned_runs(given, user_path(out), config_file, resume, overwrite, seeds) as plans:
-        if ray or plans[0].folder.path != folder:
-            run_on_workers(plans, user_path(out), ray)
+    flags = {name: value for name, value in settings.items() if value is not None}
+    flags["game"] = game
+    if options:
+        flags["options"] = dict(options)
+    if isinstance(flags.get("init"), Path):  # which never means a built-in agent
+        flags["init"] = str(user_path(flags["init"]).absolute())
+    order = Order(
+        flags=flags,
+        out=folder,
+        config=user_path(config) if config else None,
+        resume=resume,
+        overwrite=overwrite,
+        seeds=seeds,
+        is_for_cluster=bool(ray),
+    )
+    with planned_runs(order) as plans:
+        if ray or is_group:
+            run_on_workers(plans, folder, ray)
         else:
             run_here(plans[0], callback)
-    folder.policy = plans[0].network
-    return folder
+    run = RunPath(folder)
+    run.policy = plans[0].users_class
+    return run

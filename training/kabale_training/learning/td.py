@@ -2,7 +2,6 @@
 
 import math
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,17 +13,19 @@ from kabale_agents.afterstates.lines import SHARE, WIN, Line, new_workspace, ran
 from kabale_agents.core.dense import Layer, new_network
 from kabale_agents.core.torch_layers import layers_of, load_layers, orthogonal_layer
 from kabale_agents.weights import Weights, arrays_of
+from kabale_agents.weights.about import About
 from kabale_env.batch import Batch
 from kabale_env.engine.flow import start
 from kabale_env.engine.kernels import Dealer, deal_next
 from kabale_env.engine.state import play
 from kabale_env.games import find_game
 from kabale_env.jit import Array, kernel, records
-from kabale_training.learning.settings import Settings
+from kabale_training.learning.settings import TdSettings
 
 _FIRST_LAYER_RATE = 0.5  # of the learning rate, since about 200 of its rows add up
-_SMOOTHING, _EPSILON = 0.999, 2e-5  # of RMSProp
-_STORED_STEPS = 1024  # from 0 to the first layer's largest weight; a file rounds them, to compress
+_SMOOTHING = 0.999  # of RMSProp
+_EPSILON = 2e-5
+_STORED_STEPS = 1024  # from 0 to the first layer's largest weight
 
 
 class ValueNetwork(nn.Sequential):
@@ -46,14 +47,17 @@ class ValueNetwork(nn.Sequential):
 
 
 class Td:
-    def __init__(self, settings: Settings, seed: int, deals: Array, threads: int) -> None:
-        assert settings.hidden
-        self._settings, self._game = settings, find_game(settings.game)
-        self.network = ValueNetwork(value_tools_of(self._game).feature_count, settings.hidden)
+    def __init__(self, settings: TdSettings, seed: int, deals: Array, threads: int) -> None:
+        self._settings = settings
+        self._game = find_game(settings.game)
+        self._feature_count = value_tools_of(self._game).feature_count
+        self.network = ValueNetwork(self._feature_count, settings.hidden)
         self.optimizer = torch.optim.Adam(self.network.parameters(), fused=True)
-        self._random, self._gradients = np.random.default_rng(seed), self.network.table.numpy() * 0
+        self._random = np.random.default_rng(seed)
+        self._table_gradients = np.zeros_like(self.network.table.numpy())
 
-        options, games = settings.training_options(), np.arange(settings.envs)
+        options = settings.training_options()
+        games = np.arange(settings.envs)
         self._games = Batch(self._game, options, settings.envs, deals)
         self._games.seed(games, range(seed, seed + settings.envs))
         self._games.begin(games)
@@ -67,41 +71,62 @@ class Td:
         self._lines = records(Line, size).reshape(-1, settings.envs)
         self._described = records(Description, size).reshape(-1, settings.envs)
         self._lines["is_final"] = True
-        self._decide(games[:0], 0)  # these compile, before the clock starts
-        self._step_table(games[:0], self._sums(games[:0]), 0.0)
+
+        no_games = games[:0]  # these calls compile, before the clock starts
+        self._decide(no_games, time=0)
+        self._step_table(no_games, self._sums(no_games), rate=0.0)
 
     def _decide(self, games: Array, time: int) -> None:
-        states, lines = self._games.states, self._lines[time]
+        states = self._games.states
+        lines = self._lines[time]
         rank(self._spaces, games, states, lines.reshape(-1, 1), self._described[time])
         _play_lines(games, states, lines, self._games.dealer())
 
     def learn(self, remaining: float) -> tuple[int, dict[str, float]]:
-        settings, lines, threads = self._settings, self._lines, torch.get_num_threads()
-        self._spaces[0].network.table[:] = new_network(self.network.layers()).table
-        lines[0], self._described[0] = lines[-1], self._described[-1]
-        for time in range(1, len(lines)):
-            self._decide(np.arange(settings.envs), time)
+        rate = self._settings.learning_rate * remaining
+        self._rollout()
+        errors = self._learn_from_rollout(rate)
+        played = self._lines[1:]
+        wins = played["values"][:, :, WIN][played["is_final"]]
+        figures = {
+            "rollout/success_rate": wins.sum() / max(len(wins), 1),
+            "train/value_loss": sum(errors) / max(len(errors), 1),
+            "train/learning_rate": rate,
+        }
+        return int(played["length"].sum()), figures
 
-        assert settings.value_lambda is not None
-        targets = lambda_returns(lines["values"], lines["is_final"], settings.value_lambda)
-        usable = np.flatnonzero(~lines["is_final"][:-1])
-        batches = -(-len(usable) // settings.batch_size)
+    def _rollout(self) -> None:
+        # All workspaces share one compiled network.
+        self._spaces[0].network.table[:] = new_network(self.network.layers()).table
+        self._lines[0] = self._lines[-1]
+        self._described[0] = self._described[-1]
+        for time in range(1, len(self._lines)):
+            self._decide(np.arange(self._settings.envs), time)
+
+    def _learn_from_rollout(self, rate: float) -> list[float]:
+        """Returns the mean squared error of each batch."""
+        settings = self._settings
+        is_final = self._lines["is_final"]
+        returns = lambda_returns(self._lines["values"], is_final, settings.value_lambda)
+        targets = returns.reshape(-1, 2)
+        usable = np.flatnonzero(~is_final[:-1])
+        if not len(usable):
+            return []
+        batch_count = math.ceil(len(usable) / settings.batch_size)
+        errors = []
+        threads = torch.get_num_threads()
         torch.set_num_threads(1)  # the batches are too small to share
-        errors = [
-            self._update(batch, targets.reshape(-1, 2)[batch], settings.learning_rate * remaining)
-            for _ in range(settings.epochs if batches else 0)
-            for batch in np.array_split(self._random.permutation(usable), batches)
-        ]
+        for _ in range(settings.epochs):
+            for batch in np.array_split(self._random.permutation(usable), batch_count):
+                errors.append(self._update(batch, targets[batch], rate))
         torch.set_num_threads(threads)
-        wins = lines["values"][1:, :, WIN][lines["is_final"][1:]]
-        figures = {"rollout/success_rate": wins.sum() / max(len(wins), 1)}
-        figures["train/value_loss"] = sum(errors) / max(len(errors), 1)
-        return int(lines["length"][1:].sum()), figures
+        return errors
 
     def _update(self, batch: Array, targets: Array, rate: float) -> float:
         """One step on the cross-entropy of these afterstates. Returns the mean squared error."""
         sums = torch.from_numpy(self._sums(batch)).requires_grad_()
-        logits, secured = self.network(sums), self._lines.reshape(-1)["secured"][batch]
+        logits = self.network(sums)
+        secured = self._lines.reshape(-1)["secured"][batch]
         values = logits.sigmoid().numpy(force=True)
         values[:, SHARE] = secured + (1 - secured) * values[:, SHARE]
         errors = values - targets  # which is the loss's gradient at the logits
@@ -120,27 +145,47 @@ class Td:
         return sums
 
     def _step_table(self, batch: Array, gradients: Array, rate: float) -> None:
-        rows = self.network.table.numpy(), self.network.mean_squares.numpy(), self._gradients
-        step_rows(*rows, self._described.reshape(-1), batch, gradients, rate)
+        step_rows(
+            self.network.table.numpy(),
+            self.network.mean_squares.numpy(),
+            self._table_gradients,
+            self._described.reshape(-1),
+            batch,
+            gradients,
+            rate,
+        )
 
     def start_from(self, weights: Weights) -> None:
-        (rows, bias), *rest = weights.layers("value")
+        (rows, bias), *rest = weights.checked_layers("value", self._feature_count, 2)
         self.network.table[:] = torch.tensor(np.vstack([bias, rows]))
         load_layers(self.network, rest)
 
-    def weights(self, about: dict[str, Any]) -> Weights:
+    def weights(self, about: About) -> Weights:
         arrays = arrays_of("value", self.network.layers())
-        table = arrays["value.0.weights"]
-        step = 2.0 ** math.frexp(np.abs(table).max())[1] / _STORED_STEPS
-        arrays["value.0.weights"] = (np.round(table / step) * step + 0.0).astype(np.float16)
-        return Weights(self._game.env_id, "td", self._settings.lookahead, arrays, about)
+        arrays["value.0.weights"] = _rounded(arrays["value.0.weights"])
+        return Weights(
+            self._game.env_id, self._settings.policy, self._settings.lookahead, arrays, about
+        )
+
+    def temperatures(self) -> tuple[float, ...]:
+        return (0.0,)
+
+
+def _rounded(table: Array) -> Array:
+    """The first layer in few enough different values that its file compresses well."""
+    next_power_of_two = 2.0 ** math.frexp(np.abs(table).max())[1]
+    step = next_power_of_two / _STORED_STEPS
+    rounded: Array = np.round(table / step) * step + 0.0  # the sum turns -0.0 into 0.0
+    return rounded.astype(np.float16)
 
 
 def lambda_returns(values: Array, is_final: Array, trace_decay: float) -> Array:
     """The target of each of `values[time, game]` but the last. A game's end has its result."""
-    targets, following = values[1:].copy(), values[-1]
+    targets = values[1:].copy()
+    following = values[-1]
     for time in reversed(range(len(targets))):
-        targets[time], weight = following, trace_decay * ~is_final[time, :, None]
+        targets[time] = following
+        weight = np.where(is_final[time, :, None], 0.0, trace_decay)
         following = values[time] + weight * (following - values[time])
     return targets
 
@@ -183,14 +228,19 @@ def step_rows(
             gradient = gradients[feature]
             for unit in range(len(gradient)):
                 gradient[unit] += given[unit]
-    for feature in range(len(mean_squares) if len(batch) else 0):
+    if not len(batch):
+        return
+    for feature in range(len(mean_squares)):
         is_touched = mean_squares[feature] < 0
         mean_squares[feature] = max(_SMOOTHING * abs(mean_squares[feature]), _EPSILON**4)
         if is_touched:
-            row, gradient, square = table[feature], gradients[feature], np.float32(0)
+            row = table[feature]
+            gradient = gradients[feature]
+            square = np.float32(0)
             for unit in range(len(row)):
                 square += gradient[unit] * gradient[unit]
             mean_squares[feature] += (1 - _SMOOTHING) * square / len(row)
             step = np.float32(rate / (math.sqrt(mean_squares[feature]) + _EPSILON))
             for unit in range(len(row)):
-                row[unit], gradient[unit] = row[unit] - step * gradient[unit], 0
+                row[unit] -= step * gradient[unit]
+                gradient[unit] = 0

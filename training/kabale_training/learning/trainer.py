@@ -1,183 +1,234 @@
-"""The loop of `kabale train`: updates, with validation and checkpoints between them."""
+"""The loop of `kabale train`: updates, with validations and checkpoints between them."""
 
 import contextlib
-import dataclasses
-import operator
 import time
-from collections.abc import Generator
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
-import torch
 from torch.utils.tensorboard.writer import SummaryWriter
 
-from kabale_agents.cards.own import OwnNetwork
 from kabale_agents.core.playing import agent_seed
+from kabale_agents.loading.policies import Means
 from kabale_agents.loading.trained import trained_agent
 from kabale_agents.weights import Weights, fingerprints, is_sane, load_weights
-from kabale_agents.weights.archive import load_arrays, save_arrays
+from kabale_agents.weights.about import About
+from kabale_agents.weights.archive import save_arrays
 from kabale_env.deals.reading import read_deals
 from kabale_env.deals.streams import deal_choices
 from kabale_env.games import find_game
+from kabale_env.jit import Array
+from kabale_env.simulation import StepCounter
 from kabale_env.support.failures import users_code
 from kabale_env.support.notices import notice
-from kabale_training.learning.learner import Learner, restore_training_state, training_state
-from kabale_training.learning.ppo.algorithm import Ppo
-from kabale_training.learning.ppo.games import TrainingGames
-from kabale_training.learning.ppo.networks import network_for
-from kabale_training.learning.run_folder import RunFolder, Validation
-from kabale_training.learning.settings import Settings
+from kabale_training.learning.checkpoint import (
+    Checkpoint,
+    load_checkpoint,
+    restore_training_state,
+    training_state,
+)
+from kabale_training.learning.learner import Learner
+from kabale_training.learning.planning import PlannedRun
+from kabale_training.learning.ppo.algorithm import new_ppo
+from kabale_training.learning.recorder import Validation
+from kabale_training.learning.settings import PpoSettings, Settings, TdSettings
+from kabale_training.learning.settings_file import write_settings
 from kabale_training.learning.td import Td
-from kabale_training.learning.training_run import TrainingRun
 from kabale_training.workers.generators import seed_generators
 
 _CHECKPOINT_SECONDS = 5.0
+_LOGGED = ("win_rate", "mean_foundation", "mean_face_down", "mean_return")  # of a validation
 
 
-class Trainer(TrainingRun):
+class Trainer:
     """One run of `kabale train`, new or resumed from its folder's checkpoint."""
 
-    def __init__(
-        self, settings: Settings, folder: RunFolder, own: OwnNetwork | None, command: str
-    ) -> None:
-        counts = settings.seed, settings.validation_count(), settings.validation_games
-        self._begin(settings.game, settings.scored_options().as_dict(), folder, *counts)
-        self.settings, self._own, self.command = settings, own, command
-        self._game, self._threads = find_game(settings.game), torch.get_num_threads()
-        self._record = own and own.record()  # now, since its file may be edited while it trains
-        self._init = load_weights(folder.init, self._game) if settings.init else None
-        self.seconds, self.history = 0.0, self._history
+    def __init__(self, plan: PlannedRun) -> None:
+        self.settings = settings = plan.settings
+        self.recorder = recorder = plan.recorder
+        self._game = find_game(settings.game)
+        folder = recorder.folder
+        user_network = plan.user_network()
+        self._means = Means(plan.threads, settings.device_name, user_network)
+        # Taken now, since the network's file may be edited while it trains.
+        self._network_record = user_network.record() if user_network else None
 
-        record, arrays = load_arrays(folder.checkpoint) if folder.checkpoint.exists() else ({}, {})
-        try:
-            if record:
-                self._steps, self.seconds = int(record["steps"]), float(record["seconds"])
-                self.history += [Validation(*point) for point in record["history"]]
-                self.command = str(record["command"]).removesuffix(" --resume") + " --resume"
-            self._learner = self._new_learner()
-            if self._init:
-                self._learner.start_from(self._init)
-            if record:
-                restore_training_state(self._learner.network, self._learner.optimizer, arrays)
-                for change in own.changes_since(record["network"]) if own else ():
-                    notice(change)
-        except (KeyError, TypeError, RuntimeError) as error:
-            if not record:
-                raise
-            cause = str(error).splitlines()[0]
-            raise ValueError(f"{folder.checkpoint} does not fit the run: {cause}") from None
+        checkpoint = None
+        state: dict[str, Array] = {}
+        if folder.checkpoint.exists():
+            checkpoint, state = load_checkpoint(folder.checkpoint)
+        recorder.steps = checkpoint.steps if checkpoint else 0
+        recorder.seconds = checkpoint.seconds if checkpoint else 0.0
+        recorder.history = checkpoint.history if checkpoint else []
 
-    def _new_learner(self) -> Learner:
-        settings, game = self.settings, self._game
-        deals = deal_choices(read_deals(self._folder.deals, game.name) if settings.deals else None)
-        inherited = [] if self._init is None or self._init.deals is None else [self._init.deals]
-        self._fingerprints = np.unique(np.concatenate([fingerprints(deals), *inherited]))
+        deals = deal_choices(read_deals(folder.deals, settings.game) if settings.deals else None)
+        self._deals_met = fingerprints(deals)
         # Each run, and each resumption, plays deals of its own.
-        seed = agent_seed(settings.seed) * 2**32 + agent_seed(settings.seed + self.steps)
+        seed = agent_seed(settings.seed) * 2**32 + agent_seed(settings.seed + recorder.steps)
         seed_generators(seed)
-        if settings.policy == "td":
-            return Td(settings, seed, deals, self._threads)
-        games = TrainingGames(game, settings.training_options(), settings.envs, seed, deals)
-        games.idle_cost = settings.idle_cost
-        return Ppo(network_for(settings, self._own, self._threads), games, settings, seed)
+        self._learner = _new_learner(settings, seed, deals, self._means)
+        if settings.init:
+            self._start_from(load_weights(folder.init, self._game))
+        if checkpoint:
+            self._restore(checkpoint, state)
+        write_settings(folder, settings)
 
-    @property
-    def _seconds(self) -> float:
-        return self.seconds
+    def run(
+        self, on_validation: Callable[[Validation], None], should_stop: Callable[[], bool]
+    ) -> None:
+        """Train to the end of the run. `should_stop` is asked before each update."""
+        recorder = self.recorder
+        with contextlib.closing(SummaryWriter(recorder.folder.tensorboard)) as board:
+            if not recorder.history:
+                on_validation(self._validate(board))  # this also compiles, before the clock starts
+            started = time.perf_counter() - recorder.seconds
+            saved_at = recorder.seconds
 
-    def _share(self, steps: int, seconds: float) -> float:
-        if self.settings.steps is not None:
-            return min(steps / self.settings.steps, 1)
-        assert self.settings.minutes is not None
-        return min(seconds / (60 * self.settings.minutes), 1)
+            while recorder.share_done < 1 and not should_stop():
+                figures = self._learn()
+                recorder.seconds = time.perf_counter() - started
+                figures["time/fps"] = recorder.steps / recorder.seconds
+                self._log(board, figures)
+                if recorder.validation_is_due:
+                    on_validation(self._validate(board))
+                elif recorder.seconds - saved_at > _CHECKPOINT_SECONDS:
+                    self._save_checkpoint()
+                    saved_at = recorder.seconds
 
-    @property
-    def done(self) -> float:
-        """The share of the run that is over."""
-        return self._share(self.steps, self.seconds)
+            if recorder.share_done == 1 and recorder.history[-1].steps < recorder.steps:
+                on_validation(self._validate(board))
+        self._save_checkpoint()
+        for file in (recorder.folder.best, recorder.folder.last):
+            self._renew_record_in(file)
+        recorder.write_what_is_left()
 
     @property
     def best(self) -> Validation:
-        """By the chosen reward, or else by wins. Of equals the later one, which has learnt more."""
-        measure = "mean_return" if "reward" in self.settings.options else "won"
-        return max(reversed(self.history), key=operator.attrgetter(measure))
+        """Of equals the later one, which has learnt more."""
+        return max(reversed(self.recorder.history), key=self._merit)
 
-    def updates(self) -> Generator[None, None, None]:
-        """Train to the end of the run, pausing after each update. Stop early with `close()`."""
-        self._board = SummaryWriter(self._folder.tensorboard)
+    def _merit(self, validation: Validation) -> float:
+        """The chosen reward, or else the wins."""
+        if "reward" in self.settings.options and validation.mean_return is not None:
+            return validation.mean_return
+        return validation.won
+
+    def _start_from(self, init: Weights) -> None:
+        """The run inherits the source's help and its deals too."""
+        self._learner.start_from(init)
+        self.recorder.record.uses = list(dict.fromkeys(init.about.run.uses))
+        if init.deals is not None:
+            self._deals_met = np.concatenate([self._deals_met, init.deals])
+
+    def _restore(self, checkpoint: Checkpoint, state: dict[str, Array]) -> None:
         try:
-            if not self.history:
-                self._keep_if_best()  # this also compiles, before the clock starts
-            started, saved_at = time.perf_counter() - self.seconds, self.seconds
-            while self.done < 1 or self.history[-1].steps < self.steps:
-                if self.done < 1:
-                    figures = self._learn()
-                    self.seconds = time.perf_counter() - started
-                    self._log(figures | {"time/fps": self.steps / self.seconds})
-                if self.validation_is_due or self.done == 1:
-                    self._keep_if_best()
-                elif self.seconds - saved_at > _CHECKPOINT_SECONDS:
-                    self._save_checkpoint()
-                    saved_at = self.seconds
-                yield
-        except GeneratorExit:
-            self._save_checkpoint()
-        finally:
-            self._board.close()
-        self._save_what_is_left()
+            restore_training_state(self._learner.network, self._learner.optimizer, state)
+        except (KeyError, TypeError, RuntimeError) as error:
+            cause = str(error).splitlines()[0]
+            file = self.recorder.folder.checkpoint
+            raise ValueError(f"{file} does not fit the run: {cause}") from None
+        if self._means.user_network and checkpoint.network:
+            for change in self._means.user_network.changes_since(checkpoint.network):
+                notice(change)
 
     def _learn(self) -> dict[str, float]:
         """One rollout and its update. Weights that ran away never reach a file."""
-        remaining, network = 1 - self.done, self._learner.network
-        with self._blaming_own_network():
-            steps, figures = self._learner.learn(remaining)
-        if not all(is_sane(p.numpy(force=True)) for p in network.parameters() if p.requires_grad):
+        recorder = self.recorder
+        with self._blaming_user_network(), StepCounter() as simulation:
+            steps, figures = self._learner.learn(remaining=1 - recorder.share_done)
+        trained = (part for part in self._learner.network.parameters() if part.requires_grad)
+        if not all(is_sane(part.numpy(force=True)) for part in trained):
             raise ValueError(
-                f"training diverged after {self.steps:,} steps: the weights became huge or NaN; "
-                f"try a learning_rate below {self.settings.learning_rate:g}"
+                f"training diverged after {recorder.steps:,} steps: the weights became huge or "
+                f"NaN; try a learning_rate below {self.settings.given()['learning_rate']:g}"
             )
-        self._steps += steps
-        return figures | {"train/learning_rate": self.settings.learning_rate * remaining}
+        recorder.steps += steps
+        recorder.record.simulated_steps += simulation.steps
+        return figures
 
-    def _blaming_own_network(self) -> contextlib.AbstractContextManager[None]:
-        return users_code(f"train {self._own.name}") if self._own else contextlib.nullcontext()
+    def _validate(self, board: SummaryWriter) -> Validation:
+        """Play the weights as `--agent` would, and keep them if they are the best so far."""
+        recorder = self.recorder
+        weights = self._learner.weights(self._about())
+        temperatures = self._learner.temperatures()
+        trials = [self._play(weights, temperature) for temperature in temperatures]
+        validation = max(trials, key=self._merit)  # of equals the first
+        temperature = temperatures[trials.index(validation)]
+        if len(trials) > 1:
+            validation = validation._replace(temperature=temperature)
+        recorder.add_validation(validation)
 
-    def _log(self, figures: dict[str, float]) -> None:
-        for name, figure in figures.items():
-            self._board.add_scalar(name, figure, self.steps)
-
-    def _keep_if_best(self) -> None:
-        """Validate the weights as `--agent` would play them."""
-        folder, weights, options = self._folder, self._weights(), self._setting.options
-        with self._blaming_own_network():
-            more = self._threads, self.settings.device, self._own
-            agent = trained_agent(self._game.name, options, weights, *more)
-            point = self._validate(agent, self._validation_games)
-        self._save("last", lambda: weights.save(folder.last))
-        if point is self.best:
-            self._save("best", lambda: weights.save(folder.best))
+        about = weights.about.model_copy(update={"temperature": temperature})
+        deals = np.unique(self._deals_met) if len(self._deals_met) else None
+        weights = self._with_record(replace(weights, about=about, deals=deals))
+        recorder.write("last", lambda: weights.save(recorder.folder.last))
+        if validation is self.best:
+            recorder.write("best", lambda: weights.save(recorder.folder.best))
         self._save_checkpoint()
-        self._save_history()
-        names = ("win_rate", "mean_foundation", "mean_face_down", "mean_return")
-        self._log({f"validation/{name}": getattr(point, name) for name in names})
+        self._log(board, {f"validation/{name}": getattr(validation, name) for name in _LOGGED})
+        return validation
 
-    def _weights(self) -> Weights:
-        about: dict[str, Any] = {
-            "options": self.settings.scored_options().as_dict(),
-            "env_options": self.settings.training_options().as_dict(),
-            "command": self.command,
-            "seed": self.settings.seed,
-            "steps": self.steps,
-            "seconds": round(self.seconds, 1),
-        }
-        about |= {"network": self._record} if self._record else {}
-        if self._init:
-            about |= {name: self._init.about[name] for name in ("init", "init_steps", "uses")}
-        deals = self._fingerprints if len(self._fingerprints) else None
-        return dataclasses.replace(self._learner.weights(about), deals=deals)
+    def _play(self, weights: Weights, temperature: float) -> Validation:
+        options = self.recorder.setting.options
+        with self._blaming_user_network():
+            agent = trained_agent(self._game.name, options, weights, self._means, temperature)
+            return self.recorder.play_validation(agent, at_once=self.settings.validation_games)
+
+    def _about(self) -> About:
+        return About(
+            options=self.settings.scored_options().as_dict(),
+            env_options=self.settings.training_options().as_dict(),
+            steps=self.recorder.steps,
+            seconds=round(self.recorder.seconds, 1),
+            network=self._network_record,
+        )
+
+    def _with_record(self, weights: Weights) -> Weights:
+        self._note_if_finished()
+        record = self.recorder.current_record()
+        record.scored_step = record.init_steps + weights.about.steps
+        return replace(weights, about=weights.about.model_copy(update={"run": record}))
+
+    def _renew_record_in(self, file: Path) -> None:
+        """So that the file tells of the whole run, also when it is copied out of its folder."""
+        if file.exists():
+            self.recorder.write(
+                f"the record in {file.name}",
+                lambda: self._with_record(load_weights(file, self._game)).save(file),
+            )
+
+    def _note_if_finished(self) -> None:
+        recorder = self.recorder
+        is_validated = recorder.history[-1].steps == recorder.steps
+        recorder.record.finished = recorder.share_done == 1 and is_validated
 
     def _save_checkpoint(self) -> None:
-        record = {name: getattr(self, name) for name in ("steps", "seconds", "history", "command")}
-        record |= {"network": self._record} if self._record else {}
+        recorder = self.recorder
+        checkpoint = Checkpoint(
+            steps=recorder.steps,
+            seconds=recorder.seconds,
+            history=recorder.history,
+            network=self._network_record,
+        ).model_dump()
         state = training_state(self._learner.network, self._learner.optimizer)
-        self._save("checkpoint", lambda: save_arrays(self._folder.checkpoint, record, state))
+        recorder.write(
+            "checkpoint", lambda: save_arrays(recorder.folder.checkpoint, checkpoint, state)
+        )
+        self._note_if_finished()
+        recorder.save()
+
+    def _blaming_user_network(self) -> contextlib.AbstractContextManager[None]:
+        network = self._means.user_network
+        return users_code(f"train {network.name}") if network else contextlib.nullcontext()
+
+    def _log(self, board: SummaryWriter, figures: dict[str, float]) -> None:
+        for name, figure in figures.items():
+            board.add_scalar(name, figure, self.recorder.steps)
+
+
+def _new_learner(settings: Settings, seed: int, deals: Array, means: Means) -> Learner:
+    if isinstance(settings, TdSettings):
+        return Td(settings, seed, deals, means.threads)
+    assert isinstance(settings, PpoSettings)
+    return new_ppo(settings, seed, deals, means)

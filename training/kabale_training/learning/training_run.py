@@ -1,44 +1,49 @@
 """A training run of any algorithm: its counted steps, its validations and its folder."""
 
-import contextlib
-import functools
-import json
-import time
-from collections.abc import Callable, Mapping
+import atexit
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from kabale_agents.core.agent import BatchAgent
-from kabale_agents.core.playing import agent_seed, play_batch
+from kabale_agents.core.playing import agent_seed
 from kabale_agents.core.traits import RAW_CARDS
 from kabale_agents.loading import AgentSource
-from kabale_env.deals.streams import benchmark_deals, deal_choices
+from kabale_env.deals.streams import deal_choices
 from kabale_env.games import find_game
-from kabale_env.jit import Array
-from kabale_env.options import Options, rules_of
+from kabale_env.options import rules_of
+from kabale_env.run_record import RunRecord, differences_in_words, method_differences
+from kabale_env.run_record.folder import OF_EVERY_RUN, StoredRun, read_stored_run
+from kabale_env.run_record.lengths import with_length
 from kabale_env.support.checks import whole_number
 from kabale_env.support.files import PathLike, user_path, write_json
 from kabale_env.support.notices import notice
-from kabale_env.tasks import BUDGET, find_task
+from kabale_env.tasks import BUDGET, SCORED_DEALS, find_task
 from kabale_env.vector import PatienceVectorEnv
-from kabale_training.learning.run_folder import RunFolder, Validation, refuse_test_deals
+from kabale_training.commands import with_slashes
+from kabale_training.learning.deals import deal_lines, refuse_test_deals
+from kabale_training.learning.meter import Meter
+from kabale_training.learning.recorded_env import RecordedEnv
+from kabale_training.learning.recorder import Recorder, Schedule, new_stored_run, validations_in
+from kabale_training.learning.run_folder import RunFolder
+from kabale_training.learning.user_settings import method_settings
 from kabale_training.reports.results import Results
-from kabale_training.results.folders import read_run
-from kabale_training.results.model import Point, Setting, Totals, Training
-from kabale_training.results.outcomes import OUTCOME
+from kabale_training.results.model import Entry
+from kabale_training.results.reading import read_results
 from kabale_training.scoring.benchmarking import benchmark
 from kabale_training.workers.generators import generators_kept, seed_generators
+from kabale_training.workers.items import DEFAULT_GAMES
 
-_LOCKS: dict[Path, contextlib.ExitStack] = {}  # so that a notebook's cell can be run again
+# The latest run in each folder. A new one takes its place, so a notebook's cell can be run again.
+_RECORDERS: dict[Path, Recorder] = {}
 
 
 class TrainingRun:
     """One seed of your own algorithm at a task, recorded so that `compare` can rank it.
 
-    `settings` are your hyperparameters: runs count as seeds of one method only if theirs are equal.
-    A folder `out` that is not empty needs `overwrite=True`.
+    `settings` are your hyperparameters, as a mapping or a `Namespace`: runs count as seeds of one
+    method only if theirs are equal. A folder `out` that is not empty needs `overwrite=True`, which
+    replaces its run, or `resume=True`, which goes on with its steps, its clock and its curve.
+    Neither touches a file of yours.
     """
 
     def __init__(
@@ -47,71 +52,72 @@ class TrainingRun:
         out: PathLike,
         *,
         seed: int = 0,
-        settings: Mapping[str, Any] | None = None,
+        settings: Any = None,
         budget: int = BUDGET,
         validations: int = 6,
         validation_games: int = 2000,
         overwrite: bool = False,
+        resume: bool = False,
     ) -> None:
-        self._begin(task, {}, RunFolder(user_path(out)), seed, validations, validation_games)
+        import kabale_training.reports.curves  # noqa: F401  # so that a missing extra is told now
+
+        if resume and overwrite:
+            raise ValueError("give resume=True or overwrite=True, not both")
         self.budget = whole_number("budget", budget, 1)
-        given = {name: value for name, value in (settings or {}).items() if name != "seed"}
-        given = json.loads(json.dumps({"budget": self.budget} | given, default=str))
-        self._folder.check_is_free(overwrite, "overwrite=True to replace its run")
-        _LOCKS.pop(path := self._folder.path.resolve(), contextlib.ExitStack()).close()
-        _LOCKS.setdefault(path, contextlib.ExitStack()).enter_context(self._folder.locked())
-        self._folder.create({"game": task, "seed": self._seed, "steps": budget, "settings": given})
+        self._seed = whole_number("seed", seed, 0)
+        self._task = (find_task(task) or find_game(task)).name
+        self._label = with_slashes(user_path(out))
+        schedule = Schedule(
+            steps=self.budget,
+            minutes=None,
+            validations=whole_number("validations", validations, 1),
+            validation_games=whole_number("validation_games", validation_games, 1),
+        )
+        record = RunRecord(
+            policy=None,
+            settings=method_settings(settings, self._seed, user_path(out))
+            | {"budget": self.budget},
+            seed=self._seed,
+            uses=[RAW_CARDS],
+            steps=0,
+            finished=False,
+        )
+        stored = new_stored_run(self._task, rules_of(task, None, None)[1], record, OF_EVERY_RUN)
 
-    def _begin(
-        self, name: str, options: Any, folder: RunFolder, seed: int, parts: int, games: int
-    ) -> None:
-        from kabale_training.reports.curves import draw_curves
-
-        task, (game, rules) = find_task(name), rules_of(name, None, None, options)
-        self._setting = Setting(game=game, options=rules, task=task and task.name)
-        self._draw = functools.partial(draw_curves, folder.curve, self._setting)
-        self._name, self._folder, self._seed = name, folder, whole_number("seed", seed, 0)
-        self._validations = whole_number("validations", parts, 1)
-        self._validation_games = whole_number("validation_games", games, 1)
-        self._steps, self._is_counted, self._envs_made = 0, True, 0
-        self._started = time.perf_counter()
-        self._history: list[Validation] = []
-        self._unsaved: dict[str, Callable[[], None]] = {}
+        folder = RunFolder(user_path(out))
+        folder.check_is_folder()
+        if not (overwrite or resume):
+            folder.check_is_empty("resume=True to go on with its run, or overwrite=True")
+        self._recorder = _open_recorder(folder, stored, schedule, resume)
+        self._meter = Meter(self._recorder)
+        self._first_step = self._recorder.steps
+        self._envs_made = 0
 
     @property
     def steps(self) -> int:
-        """Those taken in the envs of `make_envs`. With envs of your own, set it yourself."""
-        return self._steps
+        """The moves made in the envs of `make_envs`. With envs of your own, set it yourself."""
+        return self._recorder.steps
 
     @steps.setter
     def steps(self, steps: int) -> None:
-        self._steps, self._is_counted = whole_number("steps", steps, 0), False
+        self._meter.declare_steps(whole_number("steps", steps, 0))
 
     def make_envs(self, num_envs: int, **keywords: Any) -> PatienceVectorEnv:
         """The task's vector env, seeded by the run. It takes the keywords of `gym.make_vec`."""
         if keywords.get("deals") is not None:
-            keywords["deals"] = list(keywords["deals"])
-            refuse_test_deals(deal_choices(keywords["deals"]), self._name)
-        envs = _CountingEnv(self._name, num_envs, **keywords)
-        envs.run, self._envs_made = self, self._envs_made + 1
-        envs.reset(seed=agent_seed(self._seed) * 2**32 + self._envs_made * 2**24)
+            keywords["deals"] = list(deal_lines(keywords["deals"], self._task))
+            refuse_test_deals(deal_choices(keywords["deals"]), self._task)
+        envs = RecordedEnv(self._meter, self._task, num_envs, **keywords)
+        self._envs_made += 1
+        # Each run, each of its envs and each resumption gets deals of its own.
+        seed = agent_seed(self._seed) * 2**32 + self._envs_made * 2**24
+        envs.reset(seed=seed + self._first_step * 2**64)
         return envs
-
-    @property
-    def _seconds(self) -> float:
-        return time.perf_counter() - self._started
-
-    def _share(self, steps: int, seconds: float) -> float:
-        """Of the whole run."""
-        return steps / self.budget
 
     @property
     def validation_is_due(self) -> bool:
         """At first, and then after each of `validations` equal parts of the budget."""
-        if not self._history:
-            return True
-        now, then = self._share(self._steps, self._seconds), self._share(*self._history[-1][:2])
-        return int(self._validations * now) > int(self._validations * then)
+        return self._recorder.validation_is_due
 
     def validate(self, agent: Any) -> dict[str, Any]:
         """Play any agent that `benchmark` takes on the validation deals, and extend the curve.
@@ -119,74 +125,136 @@ class TrainingRun:
         Returns `steps`, `seconds`, `games`, `won`, `win_rate`, `mean_foundation`, `mean_face_down`
         and `mean_return`.
         """
+        self._take_up_folder()
         with generators_kept():
             seed_generators(0)
-            player = AgentSource.find(agent, self._name).make(self._setting.options)
-            point = self._validate(player, player.traits.batch_size)
-        self._save_history()
-        return point._asdict()
+            player = AgentSource.find(agent, self._task).make(self._recorder.setting.options)
+            validation = self._recorder.play_validation(player, player.traits.batch_size)
+        self._recorder.add_validation(validation)
+        self._recorder.save()
+        return validation.figures()
 
-    def _validate(self, player: BatchAgent, at_once: int) -> Validation:
-        game, count = find_game(self._name), self._validation_games
-        options, seconds, outcomes = Options.checked(game, self._setting.options), self._seconds, []
-        for first in range(0, count, at_once):
-            numbers = range(count)[first : first + at_once]
-            deals, seeds = benchmark_deals("validation", numbers), list(map(agent_seed, numbers))
-            games = play_batch(player, game, options, deals, seeds)
-            outcomes += [played.outcome(game, options) for played in games]
-        totals = Totals.of(np.array(outcomes, OUTCOME), self._setting)
-        figures = (round(getattr(totals, name), 4) for name in Validation._fields[2:])
-        self._history.append(point := Validation(self._steps, seconds, *figures))
-        return point
+    def score(
+        self, agent: Any, *, games: int | None = None, jobs: int | None = 0, overwrite: bool = False
+    ) -> Results:
+        """Score the agent on the task's deals, as `benchmark` does, and write `results.json`.
 
-    def _save_history(self) -> None:
-        curve = [Point.checked(point._asdict()) for point in self._history]
-        label = f"{self._validation_games:,} validation deals"
-        self._save("progress", lambda: self._folder.save_history(self._history))
-        self._save("curve", lambda: self._draw({label: [curve]}))
-
-    def _save(self, name: str, write: Callable[[], None]) -> None:
-        """On Windows a file cannot be replaced while it is open, which must not end the run."""
-        try:
-            write()
-            self._unsaved.pop(name, None)
-        except PermissionError as error:
-            if name not in self._unsaved:
-                notice(f"{error} Training goes on, and tries again later.")
-            self._unsaved[name] = write
-
-    def _save_what_is_left(self) -> None:
-        for name, write in list(self._unsaved.items()):
-            self._save(name, write)
-        if self._unsaved:
-            notice(f"these files of the run are out of date: {', '.join(self._unsaved)}")
-
-    def score(self, agent: Any, *, games: int | None = None, jobs: int | None = None) -> Results:
-        """Score the agent on the task's deals, as `benchmark` does, and write `results.json`."""
-        if not self._steps:
+        It plays in this process, unless `jobs` asks for workers. An earlier result with more games
+        or fewer errors stays in the file, unless `overwrite=True`.
+        """
+        if not self.steps:
             raise ValueError("the run has no steps: use its make_envs, or set run.steps")
-        self._save_what_is_left()
-        label = str(self._folder.path)
-        results = benchmark(self._name, {label: agent}, games=games, jobs=jobs, restart=True)
-        entry, run = results._scores.entries[label], read_run(self._folder.path)[1]
-        stored = entry.training or Training()  # of weights that the agent brought along
-        run.steps = run.scored_step = max(self._steps, stored.steps or 0)
-        run.steps_counted, run.finished, run.rules = (
-            self._is_counted,
-            True,
-            stored.rules or run.rules,
-        )
-        run.scored_deals_seen = stored.scored_deals_seen
-        entry.training, entry.uses = run, list(dict.fromkeys([RAW_CARDS, *entry.uses]))
-        write_json(self._folder.results, results.as_dict())
-        _LOCKS.pop(self._folder.path.resolve(), contextlib.ExitStack()).close()
+        if games is None:
+            games = SCORED_DEALS if find_task(self._task) else DEFAULT_GAMES
+        games = whole_number("games", games, 1)
+        self._take_up_folder()
+        self._recorder.save()
+        self._recorder.write_what_is_left()
+
+        record = self._recorder.current_record()
+        record.scored_step = record.steps
+        test_deals_met = self._recorder.stored.test_deals_met
+        record.scored_deals_seen = sum(number < games for number in test_deals_met)
+        source = replace(AgentSource.find(agent, self._task), run=record)
+        self._meter.stop()
+        results = benchmark(self._task, {self._label: source}, games=games, jobs=jobs, restart=True)
+        self._keep(results.as_dict(), overwrite)
+        self._recorder.unlock()
         return results
 
+    def _take_up_folder(self) -> None:
+        """Before anything is written. `score` lets go of the folder, and training may go on."""
+        if _RECORDERS.get(self._recorder.folder.path) is not self._recorder:
+            raise ValueError(f"a later TrainingRun has taken over {self._label}")
+        self._recorder.lock()
+        self._meter.update_record()
 
-class _CountingEnv(PatienceVectorEnv):
-    run: TrainingRun
+    def _keep(self, results: dict[str, Any], overwrite: bool) -> None:
+        file = self._recorder.folder.results
+        [result] = results["results"]
+        earlier = None if overwrite else _entry_in(file)
+        if earlier and (
+            earlier.totals.games > result["games"] or earlier.errors < result["errors"]
+        ):
+            notice(
+                f"{self._label}/{file.name} keeps its result of {earlier.totals.games:,} games "
+                f"with {earlier.errors:,} errors: to replace it, score with overwrite=True"
+            )
+        else:
+            write_json(file, results)
 
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        result = super().step(actions)
-        self.run._steps += self.num_envs
-        return result
+
+def _entry_in(file: Path) -> Entry | None:
+    """None if the file is missing or damaged."""
+    try:
+        scores = read_results(file)
+    except ValueError:
+        return None
+    return next(iter(scores.entries.values()), None) if scores else None
+
+
+def _open_recorder(
+    folder: RunFolder, stored: StoredRun, schedule: Schedule, resume: bool
+) -> Recorder:
+    """Lock the folder, and start a run in it or go on with the one that is there."""
+    place = RunFolder(folder.path.resolve())  # the script may change its current folder later
+    earlier = _RECORDERS.get(place.path)
+    if earlier:
+        _save_if_open(earlier)
+    goes_on = resume and bool(folder.files_of_run())
+    if goes_on:
+        stored = _resumed(folder.path, stored)
+    else:
+        folder.check_may_write(stored.files)
+    recorder = Recorder(place, stored, schedule)
+    if earlier:
+        earlier.unlock()
+    recorder.lock()
+    _RECORDERS[place.path] = recorder
+    if goes_on:
+        recorder.history = validations_in(folder.path)
+    else:
+        recorder.start()
+    recorder.tell_of_other_methods()
+    return recorder
+
+
+def _resumed(path: Path, wanted: StoredRun) -> StoredRun:
+    """The run in the folder, with the wanted budget. All else must be as it was."""
+    stored = read_stored_run(path)
+    record = stored.record
+    if record.command:
+        raise ValueError(f"{path} holds a run of kabale train: go on with its --resume")
+    differences = method_differences(_as_asked_for(stored), _as_asked_for(wanted))
+    if differences:
+        raise ValueError(
+            f"cannot resume {path}: its run and this one differ in "
+            f"{differences_in_words(differences)}"
+        )
+    record.settings = with_length(record.settings, {"budget": wanted.record.settings["budget"]})
+    record.uses = record.uses or wanted.record.uses
+    record.resumes += 1
+    return stored
+
+
+def _as_asked_for(stored: StoredRun) -> RunRecord:
+    """What a resumed run must have in common with the one that it goes on with."""
+    settings = dict(stored.record.settings)
+    settings.pop("budget", None)
+    settings.pop("first_length", None)
+    task = find_task(stored.game) or find_game(stored.game)
+    settings |= {"the task": task.name, "seed": stored.record.seed}
+    return RunRecord(policy=None, settings=settings)
+
+
+def _save_if_open(recorder: Recorder) -> None:
+    if recorder.is_locked and recorder.folder.about.exists():
+        recorder.save()
+
+
+@atexit.register
+def _save_open_runs() -> None:
+    """A script that ends without a score, as after Ctrl-C, leaves its exact count of steps."""
+    for recorder in _RECORDERS.values():
+        _save_if_open(recorder)
+        recorder.unlock()

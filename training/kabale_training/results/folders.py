@@ -4,40 +4,44 @@ import re
 from pathlib import Path
 
 from kabale_env.options import rules_of
-from kabale_env.run_record.folder import ABOUT as ABOUT
-from kabale_env.run_record.folder import PROGRESS as PROGRESS
-from kabale_env.run_record.folder import RESULTS as RESULTS
-from kabale_env.run_record.folder import SETTINGS as SETTINGS
-from kabale_env.run_record.folder import read_stored_run
+from kabale_env.run_record import RunRecord
+from kabale_env.run_record.folder import RESULTS, StoredRun, read_stored_run
 from kabale_env.tasks import find_task
-from kabale_training.results import model
+from kabale_training.commands import with_slashes
 from kabale_training.results.model import Scores, Setting
 from kabale_training.results.reading import read_results
 
 
 def seed_folders(folder: Path) -> dict[Path, int]:
     """The runs named `seed-N` in it, in the order of their seeds."""
-    matches = {path: re.fullmatch(r"seed-(\d+)", path.name) for path in folder.glob("seed-*/")}
-    seeds = {path: int(match[1]) for path, match in matches.items() if match}
-    return dict(sorted(seeds.items(), key=lambda pair: pair[1]))
+    seeds = {}
+    for path in folder.glob("seed-*/"):
+        if match := re.fullmatch(r"seed-(\d+)", path.name):
+            seeds[path] = int(match[1])
+    return {path: seeds[path] for path in sorted(seeds, key=seeds.__getitem__)}
 
 
-def read_run(folder: Path) -> tuple[Setting, model.Training]:
-    stored = read_stored_run(folder)
+def setting_of(stored: StoredRun) -> Setting:
+    """The rules that a run is validated and scored under."""
     game, options = rules_of(stored.game, None, None, stored.options)
     task = find_task(stored.game)
-    setting = Setting(game=game, options=options, task=task.name if task else None)
-    return setting, model.Training.checked(stored.record.model_dump())
+    return Setting(game=game, options=options, task=task.name if task else None)
 
 
 def scores_of_run(folder: Path, group: str) -> Scores:
     """Its one result is named after the folder. Without one, its curve is filed under `group`."""
-    if (folder / RESULTS).exists() and (scores := read_results(folder / RESULTS)):
-        if len(scores.entries) != 1:
-            raise ValueError(f"{folder / RESULTS} holds several agents: name that file itself")
-        [entry] = scores.entries.values()
-        entry.agent = folder.as_posix()
-        scores.entries = {entry.agent: entry}
-        return scores
-    setting, training = read_run(folder)
-    return Scores(setting, unscored={group: [training]})
+    scores = read_results(folder / RESULTS) if (folder / RESULTS).exists() else None
+    if scores is None:
+        stored = read_stored_run(folder)
+        return Scores(setting_of(stored), unscored={group: [stored.record]})
+    if len(scores.entries) != 1:
+        raise ValueError(f"{folder / RESULTS} holds several agents: name that file itself")
+    [entry] = scores.entries.values()
+    entry.agent = with_slashes(folder)
+    scores.entries = {entry.agent: entry}
+    return scores
+
+
+def read_run(folder: Path) -> tuple[Setting, RunRecord]:
+    stored = read_stored_run(folder)
+    return setting_of(stored), stored.record

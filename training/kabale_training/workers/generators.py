@@ -3,9 +3,14 @@
 import contextlib
 import random
 import sys
+import threading
 from collections.abc import Iterator
 
 import numpy as np
+
+from kabale_env.support.notices import notice
+
+_BORROWER = threading.RLock()
 
 
 def seed_generators(seed: int) -> None:
@@ -27,3 +32,19 @@ def generators_kept() -> Iterator[None]:
             kind = torch.accelerator.current_accelerator().type if devices else "cuda"
             stack.enter_context(torch.random.fork_rng(devices, device_type=kind))
         yield
+
+
+@contextlib.contextmanager
+def generators_borrowed() -> Iterator[None]:
+    """The same, for one thread at a time, since all threads share the generators."""
+    if not _BORROWER.acquire(blocking=False):
+        notice(
+            "runs on threads of one process take turns, or they would change each other's weights: "
+            "to train side by side, use processes"
+        )
+        _BORROWER.acquire()
+    try:
+        with generators_kept():
+            yield
+    finally:
+        _BORROWER.release()

@@ -1,19 +1,23 @@
 """PPO with masked actions, for any module `network(observations, masks) -> logits, values`."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from kabale_agents.cards.network import NEVER
-from kabale_agents.loading.networks import load_into
+from kabale_agents.core.as_trained import needs_adapter
+from kabale_agents.loading.policies import Means
 from kabale_agents.weights import Weights
+from kabale_agents.weights.about import About
+from kabale_env.games import find_game
 from kabale_env.jit import Array
 from kabale_training.learning.ppo.games import TrainingGames
-from kabale_training.learning.ppo.networks import weights_of
+from kabale_training.learning.ppo.networks import network_for
 from kabale_training.learning.ppo.soap import Soap
-from kabale_training.learning.settings import Settings
+from kabale_training.learning.settings import PpoSettings
 
 _CLIP_RANGE = 0.2
 _LARGEST_GRADIENT = 0.5
@@ -32,81 +36,114 @@ class Steps(NamedTuple):
     returns: Tensor
 
 
+class _Sample(NamedTuple):
+    """The network's choice in each game."""
+
+    actions: Array
+    choices: Array  # the actions' columns in the legal table
+    log_chances: Array
+    values: Array
+
+
+def new_ppo(settings: PpoSettings, seed: int, deals: Array, means: Means) -> "Ppo":
+    game = find_game(settings.game)
+    games = TrainingGames(game, settings.training_options(), settings.envs, seed, deals)
+    games.idle_cost = settings.idle_cost
+    return Ppo(network_for(settings, means), games, settings, seed)
+
+
 class Ppo:
     def __init__(
-        self, network: nn.Module, games: TrainingGames, settings: Settings, seed: int
+        self, network: nn.Module, games: TrainingGames, settings: PpoSettings, seed: int
     ) -> None:
         # In train mode, dropout and batch norm would change the chances before any step was taken.
-        self.network, self._games, self._settings = network.eval(), games, settings
+        self.network = network.eval()
+        self._games = games
+        self._settings = settings
+        self._policy = settings.policy_entry
         self._parameters = list(network.parameters())
-        self._device, self._random = self._parameters[0].device, np.random.default_rng(seed)
-        self.optimizer: torch.optim.Optimizer = (
-            Soap(self._parameters, settings.learning_rate)
-            if settings.optimizer == "soap"
-            else torch.optim.Adam(self._parameters, settings.learning_rate, eps=1e-5, fused=True)
-        )
+        self._device = self._parameters[0].device
+        self._random = np.random.default_rng(seed)
+        self.optimizer: torch.optim.Optimizer
+        if settings.optimizer == "soap":
+            self.optimizer = Soap(self._parameters, settings.learning_rate)
+        else:
+            self.optimizer = torch.optim.Adam(
+                self._parameters, settings.learning_rate, eps=1e-5, fused=True
+            )
 
     def learn(self, remaining: float) -> tuple[int, dict[str, float]]:
         threads = torch.get_num_threads()
-        # While the features have the cores, torch's idle threads would spin on them.
-        torch.set_num_threads(1 if self._settings.policy == "moves" else threads)
+        if self._policy.computes_features:
+            torch.set_num_threads(1)  # its idle threads would spin on the features' cores
         steps, win_rate = self.rollout(remaining)
         torch.set_num_threads(threads)
-        losses = {f"train/{name}": loss for name, loss in self.update(steps, remaining).items()}
-        return len(steps.returns), {"rollout/success_rate": win_rate} | losses
+        figures = {f"train/{name}": loss for name, loss in self.update(steps, remaining).items()}
+        figures["train/learning_rate"] = self._settings.learning_rate * remaining
+        figures["rollout/success_rate"] = win_rate
+        return len(steps.returns), figures
 
-    def weights(self, about: dict[str, Any]) -> Weights:
-        return weights_of(self.network, self._settings, about)
+    def weights(self, about: About) -> Weights:
+        settings = self._settings
+        about = about.model_copy(update={"shape": self._policy.stored_shape(settings.given())})
+        arrays = self._policy.arrays_of(self.network)
+        env = find_game(settings.game).env_id
+        return Weights(env, self._policy.name, settings.lookahead, arrays, about)
 
     def start_from(self, weights: Weights) -> None:
-        load_into(self.network, weights)
+        self._policy.load_into(self.network, weights)
+
+    def temperatures(self) -> tuple[float, ...]:
+        """With no adapter to bar the way back, the likeliest move may go in circles."""
+        return (0.0,) if needs_adapter(self._settings.training_options()) else (0.0, 1.0)
 
     def rollout(self, remaining: float) -> tuple[Steps, float]:
         """Play on, and return the steps and the win rate of the games that ended.
 
         `remaining` is the share of the run that is still to come.
         """
-        settings, games = self._settings, self._games
+        settings = self._settings
+        games = self._games
         games.turn_up_reward = settings.turn_up_reward * remaining
-        played = []
+        views, samples, outcomes = [], [], []
         for _ in range(settings.rollout_steps):
-            view = games.view()
-            actions, *judged = self._sample(*view)
-            played.append((*view, *judged, *games.step(actions)))
-        observations, masks, choices, log_chances, values, rewards, ended, won = map(
-            np.stack, zip(*played, strict=True)
-        )
+            views.append(games.view())
+            samples.append(self._sample(*views[-1]))
+            outcomes.append(games.step(samples[-1].actions))
+        observations, masks = _by_time(views)
+        _, choices, log_chances, values = _by_time(samples)
+        rewards, ended, won = _by_time(outcomes)
 
         assert settings.value_lambda is not None
-        following = np.vstack([values[1:], self._sample(*games.view())[-1]])
-        discounts = settings.gamma * ~ended
+        last_values = self._sample(*games.view()).values
+        following = np.vstack([values[1:], last_values])
+        discounts = np.where(ended, 0.0, settings.gamma)
         errors = (rewards + discounts * following - values).astype(np.float32)
         advantages = discounted_sums(errors, discounts * settings.gae_lambda)
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         returns = values + discounted_sums(errors, discounts * settings.value_lambda)
 
-        by_time = (
-            observations,
-            masks,
-            legal_table(masks),
-            choices,
-            log_chances,
-            advantages,
-            returns,
+        steps = Steps(
+            observations=self._flat(observations),
+            masks=self._flat(masks),
+            legal=self._flat(legal_table(masks)),
+            choices=self._flat(choices),
+            log_chances=self._flat(log_chances),
+            advantages=self._flat(advantages),
+            returns=self._flat(returns),
         )
-        steps = Steps(*(self._tensor(array).flatten(0, 1) for array in by_time))
         return steps, won.sum() / max(ended.sum(), 1)
 
     @torch.no_grad()
-    def _sample(self, observations: Array, masks: Array) -> tuple[Array, Array, Array, Array]:
-        """The actions, their columns in the legal table and log-probabilities, and the values."""
+    def _sample(self, observations: Array, masks: Array) -> _Sample:
         legal = legal_table(masks)
-        judged = self._judge(*map(self._tensor, (observations, masks, legal)))
+        judged = self._judge(self._tensor(observations), self._tensor(masks), self._tensor(legal))
         log_chances, values = (tensor.numpy(force=True) for tensor in judged)
         sums = np.exp(log_chances).cumsum(axis=1)
-        choices = (sums < (1 - self._random.random((len(sums), 1))) * sums[:, -1:]).sum(axis=1)
-        taken = np.arange(len(choices)), choices
-        return legal[taken], choices, log_chances[taken], values
+        draws = (1 - self._random.random((len(sums), 1))) * sums[:, -1:]
+        choices = (sums < draws).sum(axis=1)
+        games = np.arange(len(choices))
+        return _Sample(legal[games, choices], choices, log_chances[games, choices], values)
 
     def _judge(self, observations: Tensor, masks: Tensor, legal: Tensor) -> tuple[Tensor, Tensor]:
         """Log-probabilities in the shape of `legal`, and values. No other logit is ever read."""
@@ -116,7 +153,8 @@ class Ppo:
 
     def update(self, steps: Steps, remaining: float) -> dict[str, float]:
         """Learn from a rollout, and return the mean losses. `remaining` is as for `rollout`."""
-        settings, logged = self._settings, []
+        settings = self._settings
+        logged = []
         self.optimizer.param_groups[0]["lr"] = settings.learning_rate * remaining
         for _ in range(settings.epochs):
             order = self._tensor(self._random.permutation(len(steps.returns)))
@@ -133,8 +171,9 @@ class Ppo:
 
     @torch.no_grad()
     def _update_running_statistics(self, steps: Steps) -> None:
-        """Of batch norm: between two updates, so that they hold for a rollout and its update."""
-        layers = [m for m in self.network.modules() if getattr(m, "track_running_stats", False)]
+        """Batch norm's statistics change only here, so they hold for a rollout and its update."""
+        modules = self.network.modules()
+        layers = [module for module in modules if getattr(module, "track_running_stats", False)]
         if layers:
             for layer in layers:
                 layer.train()
@@ -151,15 +190,24 @@ class Ppo:
         value_loss = (values - batch.returns).square().mean()
         # On the padding `exp` is several times slower than `softmax`, which gives the same.
         entropy_loss = (log_chances.softmax(dim=1) * log_chances).sum(dim=1).mean()
-        loss = (
-            policy_loss + self._settings.value_weight * value_loss + entropy_weight * entropy_loss
-        )
+        value_weight = self._settings.value_weight
+        loss = policy_loss + value_weight * value_loss + entropy_weight * entropy_loss
         with torch.no_grad():
-            changes = (ratios - 1 - log_ratios).mean(), (ratios != clipped).float().mean()
-            return loss, torch.stack([policy_loss, value_loss, entropy_loss, *changes])
+            approx_kl = (ratios - 1 - log_ratios).mean()
+            clip_fraction = (ratios != clipped).float().mean()
+            figures = torch.stack([policy_loss, value_loss, entropy_loss, approx_kl, clip_fraction])
+        return loss, figures
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.as_tensor(array, device=self._device)
+
+    def _flat(self, by_time: Array) -> Tensor:
+        return self._tensor(by_time).flatten(0, 1)
+
+
+def _by_time(steps: Sequence[Sequence[Array]]) -> list[Array]:
+    """From a tuple of arrays for each step, an array of the shape (steps, games, ...) for each."""
+    return [np.stack(column) for column in zip(*steps, strict=True)]
 
 
 def legal_table(masks: Array) -> Array:
@@ -170,7 +218,9 @@ def legal_table(masks: Array) -> Array:
     rows, actions = np.divmod(np.flatnonzero(masks), masks.shape[-1])
     counts = np.bincount(rows, minlength=masks[..., 0].size)
     table = np.full((len(counts), counts.max()), -1)
-    table[rows, np.arange(len(rows)) - (counts.cumsum() - counts)[rows]] = actions
+    starts = counts.cumsum() - counts
+    columns = np.arange(len(rows)) - starts[rows]
+    table[rows, columns] = actions
     return table.reshape(*masks.shape[:-1], -1)
 
 

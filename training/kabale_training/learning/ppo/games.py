@@ -18,10 +18,12 @@ class TrainingGames:
     loses nothing else, so without that cost the likeliest move is often one to and fro.
     """
 
-    turn_up_reward = idle_cost = 0.0
+    turn_up_reward = 0.0
+    idle_cost = 0.0
 
     def __init__(self, game: Game, options: Options, count: int, seed: int, deals: Array) -> None:
-        self._game, self._may_stop = game, learns_to_stop(game, options)
+        self._game = game
+        self._may_stop = learns_to_stop(game, options)
         self._unit = game.reward_spans.get(options.reward, 1)
         # To the engine, the turn that stops a game is a masked action.
         self._batch = Batch(game, options.changed(game, {"illegal": "ignore"}), count, deals)
@@ -37,11 +39,14 @@ class TrainingGames:
 
     def step(self, actions: Array) -> tuple[Array, Array, Array]:
         """The rewards, which games ended, and which were won."""
-        before, now = self._now, self._batch.step(actions)
+        before = self._now
+        now = self._batch.step(actions)
         turned_up = (before.face_down - now.face_down) / self._face_down_at_start
         rewards = now.rewards / self._unit + self.turn_up_reward * turned_up
         stall = self._game.as_records(now.observations)["stall"]
-        rewards -= self.idle_cost * ((stall > 0) & (actions != self._game.turn))
-        ended, won = (now.end != PLAYING) | now.illegal, now.end == WON
+        is_idle = (stall > 0) & (actions != self._game.turn)
+        rewards[is_idle] -= self.idle_cost
+        ended = (now.end != PLAYING) | now.illegal
+        won = now.end == WON
         self._now = self._batch.begin(np.flatnonzero(ended), outcome=now)
         return rewards, ended, won

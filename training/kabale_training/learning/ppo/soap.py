@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_MOMENTUM, _SMOOTHING = 0.9, 0.99  # Adam's two betas
+_MOMENTUM = 0.9  # Adam's first beta
+_SMOOTHING = 0.99  # and its second
 _STEPS_PER_BASIS = 10  # also the length of the warm-up, in which each step finds a new basis
 _LONGEST_SIDE = 512  # a longer side of a matrix keeps its basis, as finding one would be too slow
 
@@ -32,12 +33,17 @@ def _direction(gradient: Tensor, state: dict[str, Tensor]) -> Tensor:
         state["step"] = torch.zeros(())
         state["mean"], state["square"] = gradient.new_zeros(2, *gradient.shape).unbind()
     step = int(state["step"].add_(1))
-    left, right = (_basis(gradient, side, step, state) for side in (0, 1))
+    left = _basis(gradient, 0, step, state)
+    right = _basis(gradient, 1, step, state)
     mean = _rotated(state["mean"].lerp_(gradient, 1 - _MOMENTUM), left, right)
     square = state["square"].lerp_(_rotated(gradient, left, right).square(), 1 - _SMOOTHING)
     direction = mean / (square / (1 - _SMOOTHING**step)).sqrt_().add_(1e-8)
     direction *= min(step / _STEPS_PER_BASIS, 1) / (1 - _MOMENTUM**step)
-    return _rotated(direction, *(None if basis is None else basis.T for basis in (left, right)))
+    return _rotated(direction, _transposed(left), _transposed(right))
+
+
+def _transposed(basis: Tensor | None) -> Tensor | None:
+    return None if basis is None else basis.T
 
 
 def _rotated(matrix: Tensor, left: Tensor | None, right: Tensor | None) -> Tensor:
@@ -49,7 +55,9 @@ def _basis(gradient: Tensor, side: int, step: int, state: dict[str, Tensor]) -> 
     """The eigenvectors of the running covariance of the rows (side 0) or the columns (side 1)."""
     if gradient.ndim < 2 or gradient.shape[side] > _LONGEST_SIDE:
         return None
-    rows, covariance, basis = gradient.T if side else gradient, f"covariance{side}", f"basis{side}"
+    rows = gradient.T if side else gradient
+    covariance = f"covariance{side}"
+    basis = f"basis{side}"
     # The factorisations run on the CPU, since not every device has them.
     if step == 1:
         state[covariance] = rows @ rows.T
