@@ -12,8 +12,13 @@ from helpers import read_results, shuffled
 from kabale_env import read_episodes, write_episodes
 from kabale_env.run_record import Point
 from kabale_training import benchmark, compare, train
+from kabale_training.analysis.luck import luck_of
 from kabale_training.reports.curves import on_shared_steps
+from kabale_training.results.adjust import without_luck
 from kabale_training.results.intervals import over_seeds_and_deals
+from kabale_training.results.outcomes import pack_luck, unpack_luck, unpack_outcomes
+from kabale_training.results.shipped import shipped_scores
+from kabale_training.results.writing import record_of
 
 STORED = Path(__file__).parent.parent / "stored"
 TINY = {"envs": 32, "rollout_steps": 8, "batch_size": 128, "validation_games": 20, "threads": 1}
@@ -57,6 +62,76 @@ def test_episodes_replay_to_the_same_figures(folder, game):
     both = compare(["e.jsonl", "r.json"], report="r.html")
     assert figures(both, "replayed") == figures(played)
     assert "greedy: checked by replaying" in str(both)
+    losses = [not game.won for game in played.episodes("greedy")]
+    assert f'"index":{losses.index(True)},' in (folder / "r.html").read_text()
+
+
+def width(interval):
+    return interval[1] - interval[0]
+
+
+@pytest.mark.parametrize("task", ["KlondikeDraw3", "VegasDraw3"])
+def test_luck_comes_from_episodes_and_stays_with_the_results(kabale, folder, task):
+    played = benchmark(task, ["td", "greedy"], games=12, jobs=0, episodes="e.jsonl", json="r.json")
+    shown = kabale("compare r.json e.jsonl --luck --json c.json --table t.csv").out
+    assert shown.count("for luck (95%)") == 2
+    record = json.loads((folder / "c.json").read_text())
+    td, greedy = record["results"]
+
+    results = played["td"].returns if task == "VegasDraw3" else played["td"].won
+    expected = without_luck(results[None], luck_of(played.episodes("td"))[None]).mean()
+    assert expected != results.mean()
+    assert td["adjusted"] == pytest.approx(expected)
+    assert td["adjusted_ci95"][0] < td["adjusted"] < td["adjusted_ci95"][1]
+    assert f",{td['adjusted']}," in (folder / "t.csv").read_text()
+    plain = read_results("r.json")[0]
+    assert "adjusted" not in plain
+    assert all(td[key] == plain[key] for key in ("win_rate", "mean_return", "track", "unranked"))
+
+    [pair] = record["differences"]
+    assert pair["adjusted"] == pytest.approx(greedy["adjusted"] - td["adjusted"])
+    assert compare("c.json", luck=True).as_dict()["differences"] == [pair]
+
+
+def with_luck(record, seed):
+    """Gives each result a luck that is its wins less their mean, and some noise."""
+    random = np.random.default_rng(seed)
+    for result in record["results"]:
+        won = unpack_outcomes(result["outcomes"], result["games"])["end"] == "won"
+        result["luck"] = pack_luck(won - won.mean() + random.normal(0, 0.1, len(won)))
+    return record
+
+
+def test_groups_are_adjusted_too_and_luck_is_cut_with_the_deals(folder):
+    shipped = shipped_scores("KabaleDraw3")
+    shipped.setting.games = 400
+    for label, entry in shipped.entries.items():
+        shipped.entries[label] = entry.on_first_deals(shipped.setting)
+        shipped.entries[label].shipped = False
+    shipped.verdicts = []
+    (folder / "r.json").write_text(json.dumps(with_luck(record_of(shipped), seed=0)))
+    record = compare("r.json", baseline="PPO-MLP-2M").as_dict()
+    for group in record["groups"]:
+        assert width(group["adjusted_ci95"]) < 0.8 * width(group["win_rate_ci95"])
+    for pair in (*record["group_differences"], *record["group_agent_differences"]):
+        assert pair["adjusted"] == pytest.approx(pair["difference"], abs=0.02)
+        assert width(pair["adjusted_ci95"]) < width(pair["difference_ci95"])
+
+    benchmark("KabaleDraw3", {"mine": "greedy"}, games=50, jobs=0, json="few.json")
+    cut = compare(["r.json", "few.json"], group={"mixed": ["td", "ppo"]}).as_dict()
+    *with_some, mine = cut["results"]
+    assert {len(unpack_luck(result["luck"], 50)) for result in with_some} == {50}
+    assert "adjusted" not in mine
+    assert not any("adjusted" in pair for pair in cut["differences"] if pair["agent"] == "mine")
+    assert cut["groups"][-1]["adjusted_ci95"] is None
+
+
+def test_luck_is_refused_without_episodes_or_on_picked_deals(kabale, folder):
+    benchmark("kabale", "random", games=2, jobs=0, json="r.json")
+    assert "needs the games themselves" in kabale("compare r.json --luck", status=2).err
+    benchmark("kabale", "random", deals=[shuffled(1)], jobs=0, episodes="e.jsonl")
+    assert "may have been picked" in kabale("compare e.jsonl --luck --json c.json", status=2).err
+    assert not (folder / "c.json").exists()
 
 
 def test_a_baseline_that_is_one_of_a_groups_runs_shows_its_differences(folder):
@@ -154,6 +229,8 @@ def test_episodes_of_unknown_deals_or_with_open_eyes_are_marked(kabale):
         (lambda record: record.update(options={"draw": 1}), "fixes draw=3"),
         (lambda record: record.pop("results"), "no results file"),
         (lambda record: record.update(format=9), "format 9"),
+        (lambda record: record["results"][0].update(luck=pack_luck(np.zeros(3))), "its 20 games"),
+        (lambda record: record["results"][0].update(simulated_steps=-1), "simulated_steps"),
     ],
 )
 def test_a_damaged_results_file_is_refused(kabale, folder, change, cause):
