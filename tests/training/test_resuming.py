@@ -1,6 +1,7 @@
 """A resumed run gives the results of an unbroken one, or is refused."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -9,10 +10,28 @@ import pytest
 from helpers import count_lines, read_results
 from kabale_env import read_episodes
 from kabale_training import analyse, benchmark
-from kabale_training.workers.journal import journal_path, open_journal
+from kabale_training.workers.journal import Journal, journal_path, open_journal
 from kabale_training.workers.workload import Chunk, Request, Workload
 
 STORED = Path(__file__).parents[1] / "stored"
+
+
+def workloads_run(monkeypatch):
+    """A list that gains a workload's name for each chunk that is finished from now on."""
+    names = []
+    add = Journal.add
+
+    def add_and_note(journal, workload, *arguments):
+        names.append(workload.name)
+        add(journal, workload, *arguments)
+
+    monkeypatch.setattr(Journal, "add", add_and_note)
+    return names
+
+
+def without_times(text):
+    """Only they have two decimals and no sign after them. A table's rules grow with them."""
+    return re.sub(r"[\d,]+\.\d\d |─", "", text).split()
 
 
 @pytest.mark.parametrize(
@@ -56,6 +75,43 @@ def test_an_old_journal_is_migrated_once(kabale, interrupt):
     kabale(f"{line} --json r.json --resume")
     kabale(f"{line} --json fresh.json")
     assert read_results("r.json", "stopped") == read_results("fresh.json", "stopped")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "benchmark KabaleDraw3 --agent greedy --games 2 --ceiling --seconds 60",
+        "benchmark KabaleDraw3 --agent greedy --games 2 --report r.html --seconds 60",
+        "solve kabale --games 2 --seconds 60",
+        "dataset KabaleDraw3 --agent greedy --games 2 --chat c.jsonl",
+        "dataset klondike --agent solver --games 1 --seed 3 --seconds 60 --out . --id a-v0",
+    ],
+)
+def test_each_command_finds_and_resumes_its_journal_of_format_3(kabale, folder, monkeypatch, line):
+    """Release 0.4.0 wrote them, most of them in its cache. Each holds all its games."""
+    if "--id" in line:
+        pytest.importorskip("minari")
+    shutil.copytree(STORED / "journals-3", folder, dirs_exist_ok=True)
+    shutil.copy(STORED / "format-1/episodes.jsonl", folder)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder))
+    redone = workloads_run(monkeypatch)
+    resumed = kabale(f"{line} --jobs 0 --resume")
+    assert "no interrupted run" not in resumed.err
+    assert [name for name in redone if not name.startswith("verdicts")] == []
+    fresh = kabale(f"{line} --jobs 0", *(["--overwrite"] if "--id" in line else []))
+    assert without_times(resumed.out) == without_times(fresh.out)
+
+
+def test_a_journal_of_format_4_resumes_with_every_kind_of_chunk(kabale, monkeypatch):
+    shutil.copy(STORED / "journal-4.partial", "r.json.partial")
+    line = "benchmark KabaleDraw3 --agent greedy --games 3 --luck --ceiling --seconds 60"
+    redone = workloads_run(monkeypatch)
+    kabale(f"{line} --report r.html --jobs 0 --json r.json --resume")
+    assert redone == []
+    kabale(f"{line} --report r.html --jobs 0 --json fresh.json")
+    of_the_value = ("luck", "adjusted", "adjusted_ci95")  # which later weights may change
+    assert read_results("r.json", *of_the_value) == read_results("fresh.json", *of_the_value)
+    assert read_results("r.json")[0]["adjusted"] is not None
 
 
 def test_a_report_that_is_added_on_resuming_gives_each_game_its_own_verdict(folder, interrupt):
