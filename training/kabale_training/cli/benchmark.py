@@ -59,7 +59,10 @@ def benchmark(
     resume: flags.Resume = False,
     restart: flags.Restart = False,
 ) -> int:
-    """Play agents on the same deals, and give their win rates and differences with intervals."""
+    """Score agents on the same deals.
+
+    It gives each one's win rate, and the differences between them, with 95% intervals.
+    """
     results = benchmarking.benchmark(**flags.as_keywords(locals()))
     show(results._parts())
     has_failed = any(entry.errors for entry in results._scores.entries.values())

@@ -18,7 +18,7 @@ def compile(
     ] = None,
     jobs: flags.Jobs = None,
 ) -> None:
-    """Compile the engine and the agents now, so that no later command waits for that."""
+    """Compile all code now, so that later commands start at once."""
     if STOCK_NUMBA:
         raise ValueError("with KABALE_STOCK_NUMBA there is no cache to fill")
     names = list(GAMES) if game is None else [find_game(game).name]

@@ -57,9 +57,10 @@ def dataset(
         Option("--overwrite", help="Replace a dataset of that id, or whatever --chat names."),
     ] = False,
 ) -> int:
-    """Record an agent's games for offline learning, as a Minari dataset or as chats.
+    """Record an agent's games, for offline learning.
 
-    The deals of --seed are never those on which the tasks are scored.
+    It writes a Minari dataset, or chats for a language model. The deals of --seed are never those
+    on which the tasks are scored.
     """
     given_options = with_rules(flags.pairs("--option", option), draw, passes)
     game_name, options = rules_of(find_game(game).name, None, None, with_task(game, given_options))
