@@ -173,7 +173,11 @@ def test_a_run_is_not_resumed_with_a_network_that_was_trained_on(model, monkeypa
     resume()
     resume()
     model.nets.network.append(2)
-    with pytest.raises(ValueError, match="the code or state of second_module changed"):
+    with pytest.raises(ValueError, match="the state of second_module changed"):
+        resume()
+    model.nets.network.pop()
+    Path("nets.py").write_text("# edited")
+    with pytest.raises(ValueError, match=r"nets\.py changed"):
         resume()
 
 

@@ -13,7 +13,7 @@ from kabale_env.support.failures import Failure, users_code
 from kabale_env.support.files import digest_of
 from kabale_env.support.notices import notice
 from kabale_env.support.opened import files_opened
-from kabale_training.scoring.sending import Parcel, by_value
+from kabale_training.scoring.sending import Parcel, digest_of_numbers
 from kabale_training.workers.generators import seed_generators
 from kabale_training.workers.process import CrashError, KilledError, Worker
 from kabale_training.workers.running import Workers
@@ -118,9 +118,9 @@ def _parcel_of(source: AgentSource) -> Parcel:
 
 
 def _digests_of(label: str, source: AgentSource) -> dict[str, str]:
-    """For an object, also of what it uses in the user's modules, which may have been trained."""
+    """An object comes with what it uses in the modules of this process, so those count too."""
     digests = {label: digest_of_source(source)}
     if source.kind == "object":
-        with by_value(source.content):
-            digests[f"the code or state of {label}"] = digest_of_source(source)
+        digests[f"the state of {label}"] = digest_of_numbers(source.content)
+        digests |= own_files(source)
     return digests

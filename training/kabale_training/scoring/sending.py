@@ -8,6 +8,7 @@ with the variables that it uses. Libraries still go by name.
 import contextlib
 import dis
 import functools
+import hashlib
 import io
 import pickle
 import sys
@@ -20,6 +21,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
+import numpy as np
 
 from kabale_env.support.failures import is_ours
 
@@ -39,11 +41,9 @@ class Parcel(NamedTuple):
     def of(cls, value: Any, agent: Any) -> "Parcel":
         """`agent` is the user's object within `value`, or None if there is none."""
         file = io.BytesIO()
-        with by_value(agent) as packages:
+        with _by_value(agent) as packages:
             sender = _Sender(file, packages)
-            sender.dump(value)
-            while sender.imported_later:
-                sender.dump(sender.imported_later.pop())
+            sender.send(value)
         return cls(file.getvalue(), sender.has_sent_modules)
 
     def opened(self) -> Any:
@@ -55,8 +55,20 @@ class Parcel(NamedTuple):
         return value
 
 
+def digest_of_numbers(agent: Any) -> str:
+    """Of the numbers and arrays that a worker would get with it, which is what training changes.
+
+    The pickle itself would not do: it holds random ids, which differ in each process.
+    """
+    with _by_value(agent) as packages:
+        reader = _NumberReader(packages)
+        with contextlib.suppress(Exception):  # in this process it need not pickle
+            reader.send(agent)
+    return reader.digest.hexdigest()[:16]
+
+
 @contextlib.contextmanager
-def by_value(agent: Any) -> Iterator[set[str]]:
+def _by_value(agent: Any) -> Iterator[set[str]]:
     """Within the block, cloudpickle takes the user's packages by value. Gives their names."""
     packages = set() if agent is None else _users_packages(agent)
     with _REGISTRY_LOCK, contextlib.ExitStack() as stack:
@@ -134,11 +146,16 @@ class _Sender(cloudpickle.Pickler):  # type: ignore[misc]
         self._packages = packages
         self._stand_ins: dict[str, _Call] = {}
         self._imported_packages: set[str] = set()
-        self.imported_later: list[ModuleType] = []  # by the functions so far, when they run
+        self._imported_later: list[ModuleType] = []  # by the functions so far, when they run
         self.has_sent_modules = False
         for package in packages:
             for module in _modules_of(package):
                 self._add_stand_in(module)
+
+    def send(self, value: Any) -> None:
+        self.dump(value)
+        while self._imported_later:
+            self.dump(self._imported_later.pop())
 
     def _add_stand_in(self, module: ModuleType) -> None:
         if type(module) is not ModuleType:
@@ -174,8 +191,27 @@ class _Sender(cloudpickle.Pickler):  # type: ignore[misc]
         own_package = _package_of(function.__module__)
         imported = set(_packages_imported(function.__code__, own_package)) & self._packages
         for package in imported - self._imported_packages:
-            self.imported_later += _modules_of(package)
+            self._imported_later += _modules_of(package)
         self._imported_packages |= imported
+
+
+class _NumberReader(_Sender):
+    def __init__(self, packages: set[str]) -> None:
+        super().__init__(io.BytesIO(), packages)
+        self.digest = hashlib.sha256()
+
+    def persistent_id(self, value: Any) -> bool | None:
+        """Pickle shows it every value. Unless it answers None, pickle looks no further inside."""
+        torch = sys.modules.get("torch")
+        if torch and isinstance(value, torch.Tensor):
+            value = value.float().numpy(force=True)
+        if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+            self.digest.update(value.tobytes())
+        elif type(value) in (int, float):
+            self.digest.update(f"{value},".encode())
+        elif not isinstance(value, set | frozenset | CodeType):  # a set has no lasting order
+            return None
+        return True
 
 
 def _packages_imported(code: CodeType, own_package: str) -> Iterator[str]:
