@@ -1,13 +1,13 @@
 """The legal moves in plain terms, for agents that are written by hand."""
 
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from kabale_env.engine.card_names import CARD_NAMES
 from kabale_env.engine.cards import rank_of
-from kabale_env.games import action_name, find_game
+from kabale_env.games import find_game
 from kabale_env.games.table import PileKind, Spot, Table
 from kabale_env.jit import Array
 
@@ -56,8 +56,7 @@ def legal_moves(game: str, observation: Array, mask: Array) -> list[Move]:
     mask = np.asarray(mask)
     if mask.shape != (found.actions,):
         raise ValueError(f"a {found.name} mask has the shape ({found.actions},), not {mask.shape}")
-    data = found.bytes_of_one(observation)
-    table = found.table_reader.read(data)
+    data, table = found.table_reader.read(observation)
     piles = data[found.fields["pile"]]
     heights = data[found.fields["height"]]
 
@@ -70,12 +69,14 @@ def legal_moves(game: str, observation: Array, mask: Array) -> list[Move]:
         target = found.destination(table, action)
         if piles[card]:
             pile = piles[card] - 1
-            size = len(table.piles[pile])
-            face_down = table.face_down[pile]
-            moves.append(_from_pile(game, action, target, pile, heights[card] - 1, size, face_down))
+            under = heights[card] - 1
+            hidden = table.face_down[pile]
+            moved = len(table.piles[pile]) - under
+            is_run_whole = under == hidden
+            moves.append(_move(game, action, target, "pile", pile, hidden, is_run_whole, moved))
         else:
             source, index, _ = table.locate(card)
-            moves.append(_single_card(game, action, target, source, index))
+            moves.append(_move(game, action, target, source, index))
     return moves
 
 
@@ -87,30 +88,30 @@ def _turn(action: int) -> Move:
     return Move(action, "turn")
 
 
-@functools.cache
-def _single_card(game: str, action: int, target: Spot, source: PileKind, index: int) -> Move:
-    card = action // find_game(game).targets
+@functools.lru_cache(maxsize=32_768)
+def _move(
+    game: str,
+    action: int,
+    target: Spot,
+    source: PileKind,
+    source_index: int,
+    hidden_under: int = 0,
+    is_run_whole: bool = False,  # it takes all the face-up cards of a pile
+    cards_moved: int = 1,
+) -> Move:
+    found = find_game(game)
+    card = action // found.targets
     return Move(
         action=action,
-        name=action_name(game, action),
+        name=found.action_name(action),
         card=CARD_NAMES[card],
         rank=rank_of(card) + 1,
         source=source,
-        source_index=index,
+        source_index=source_index,
         target=target.kind,
         target_index=target.number,
-        cards_moved=1,
-    )
-
-
-@functools.lru_cache(maxsize=16_384)
-def _from_pile(
-    game: str, action: int, target: Spot, pile: int, height: int, size: int, face_down: int
-) -> Move:
-    return replace(
-        _single_card(game, action, target, "pile", pile),
-        turns_up=face_down > 0 and height == face_down,
-        hidden_under=face_down,
-        empties_pile=height == 0,
-        cards_moved=size - height,
+        turns_up=is_run_whole and hidden_under > 0,
+        hidden_under=hidden_under,
+        empties_pile=is_run_whole and hidden_under == 0,
+        cards_moved=cards_moved,
     )

@@ -118,7 +118,7 @@ class Game:
     @cached_property
     def table_reader(self) -> TableReader:
         _, high = self.observation_bounds
-        return TableReader(self.name, self.fields, high.tobytes(), self.foundations)
+        return TableReader(self.name, self.fields, high.tobytes(), self.as_bytes, self.foundations)
 
     def checked_action(self, action: Any) -> int:
         """A NumPy array or a tensor of one whole number counts as that number."""
@@ -171,15 +171,10 @@ class Game:
             )
         return numbers
 
-    def bytes_of_one(self, observation: Array) -> bytes:
-        data = self.as_bytes(observation).tobytes()
-        if len(data) != self.observation_size:
-            raise ValueError(f"expected one observation, not the shape {np.shape(observation)}")
-        return data
-
     def table_of(self, observation: Array) -> Table:
         """The cards as one observation shows them."""
-        return self.table_reader.read(self.bytes_of_one(observation))
+        _, table = self.table_reader.read(observation)
+        return table
 
 
 @np.errstate(invalid="ignore")  # NaN and large numbers are refused afterwards

@@ -63,7 +63,8 @@ class Table:
         elif self.passes_left is not None:
             parts.append(f"{self.passes_left} more passes")
         if self.balance is not None:
-            parts.append(f"balance {self.balance:+d}")
+            sign = "-" if self.balance < 0 else "+"
+            parts.append(f"balance {sign}${abs(self.balance)}")
         return ", ".join(parts)
 
     def cards_on(self, spot: Spot) -> Cards:

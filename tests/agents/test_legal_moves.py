@@ -25,8 +25,18 @@ def test_the_table_and_the_moves_of_an_observation_are_those_of_its_position(rul
         for move in filter(lambda move: move.card, moves):
             source, index, height = table.locate(CARD_NAMES.index(move.card))
             assert (move.source, move.source_index) == (source, index)
+            hidden = table.face_down[index] if source == "pile" else 0
+            assert (move.hidden_under, move.turns_up) == (hidden, 0 < hidden == height)
+            assert move.empties_pile == (source == "pile" and height == 0)
             assert move.cards_moved == (len(table.piles[index]) - height if source == "pile" else 1)
         position.step(any_legal(position.mask, rng))
+
+
+def test_an_observation_that_is_overwritten_in_place_is_read_anew():
+    observation = Position("kabale", shuffled(0)).observation
+    first = table_of("kabale", observation)
+    observation[:] = Position("kabale", shuffled(1)).observation
+    assert table_of("kabale", observation) == Position("kabale", shuffled(1)).table() != first
 
 
 @pytest.mark.parametrize("game", GAMES)

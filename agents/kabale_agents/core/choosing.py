@@ -31,9 +31,6 @@ class MoveScores(NamedTuple):
         ]
 
 
-Decision = MoveScores
-
-
 class ChoosingAgent(BatchAgent):
     kind_of_score = "score"  # the replay page says what each kind means
     _last = MoveScores(np.empty((0, 0)))
