@@ -143,16 +143,21 @@ class Episode:
     def from_record(cls, record: Any) -> Self:
         """An episode from parsed JSON, checked by replaying it."""
         episode = cls(**EpisodeRecord.read(record).fields())
-        episode.env = find_game(episode.env).env_id
-        last = episode.last_position()
-        ends = [END_NAMES[last.end]] if last.end else [GAVE_UP, ERROR]
-        if episode.end not in ends or episode.won != last.won:
-            raise ValueError(
-                f"step {len(episode.actions)}: the record says end={episode.end!r} and "
-                f"won={episode.won}, but the replay is {END_NAMES[last.end]}"
-            )
-        episode.deal = last.deal
+        episode._check_by_replaying()
         return episode
+
+    def _check_by_replaying(self) -> tuple[Position, float]:
+        """Returns what `played_through` does. The env and the deal get their usual spelling."""
+        self.env = find_game(self.env).env_id
+        last, total = self.played_through()
+        ends = [END_NAMES[last.end]] if last.end else [GAVE_UP, ERROR]
+        if self.end not in ends or self.won != last.won:
+            raise ValueError(
+                f"step {len(self.actions)}: the record says end={self.end!r} and "
+                f"won={self.won}, but the replay is {END_NAMES[last.end]}"
+            )
+        self.deal = last.deal
+        return last, total
 
 
 @contextlib.contextmanager
@@ -170,10 +175,17 @@ def scored_return(game: str, reward: str, total: float, steps: int) -> float:
 
 def read_episodes(path: PathLike) -> Iterator[Episode]:
     """The episodes of a file, each checked by replaying it."""
+    for episode, _, _ in read_replayed(path):
+        yield episode
+
+
+def read_replayed(path: PathLike) -> Iterator[tuple[Episode, Position, float]]:
+    """Each episode of a file, with its last position and the sum of its rewards."""
     found = False
     for number, line in content_lines(path, sys.maxsize):
         try:
-            yield Episode.from_record(json.loads(line))
+            episode = Episode(**EpisodeRecord.read(json.loads(line)).fields())
+            last, total = episode._check_by_replaying()
         except (json.JSONDecodeError, RecursionError) as error:
             cause = getattr(error, "msg", "nested too deeply")
             raise ValueError(f"{path}, line {number}: not one whole JSON object: {cause}") from None
@@ -181,6 +193,7 @@ def read_episodes(path: PathLike) -> Iterator[Episode]:
             separator = ", " if str(error).startswith("step ") else ": "
             raise ValueError(f"{path}, line {number}{separator}{error}") from None
         found = True
+        yield episode, last, total
     if not found:
         raise ValueError(f"{path}, line 1: the file holds no episode")
 

@@ -2,13 +2,13 @@
 
 import hashlib
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from kabale_env.deals.streams import benchmark_deals
-from kabale_env.engine.card_names import parse_deal
 from kabale_env.engine.cards import CARDS
-from kabale_env.episodes import ERROR, Episode, read_episodes, scored_return
+from kabale_env.episodes import ERROR, Episode, read_replayed, scored_return
 from kabale_env.notes import NO_MOVE_LEFT, NO_PROGRESS
 from kabale_env.tasks import SCORED_DEALS
 from kabale_training.results.model import Entry, Scores, Setting, Totals
@@ -17,7 +17,13 @@ from kabale_training.results.reading import checked_setting
 
 _WITH_NOTES = 200  # games of each agent, which is enough for a report's samples
 
-Games = dict[bytes, Episode]  # by the cards of their deals
+
+class _Game(NamedTuple):
+    episode: Episode
+    outcome: tuple[str, int, int, float]  # with the fields of OUTCOME
+
+
+Games = dict[bytes, _Game]  # by the cards of their deals
 
 
 def replayed(path: Path, seed: int | str | None) -> Scores:
@@ -39,8 +45,9 @@ def replayed(path: Path, seed: int | str | None) -> Scores:
 
     scores = Scores(setting)
     for agent, by_deal in by_agent.items():
-        games = _in_order(by_deal, deals, f"{path}: {agent}", setting.deals_in_words)
-        outcomes = np.array(list(map(_outcome, games)), OUTCOME)
+        in_order = _in_order(by_deal, deals, f"{path}: {agent}", setting.deals_in_words)
+        games = [game.episode for game in in_order]
+        outcomes = np.array([game.outcome for game in in_order], OUTCOME)
         scores.entries[agent] = Entry(
             agent=agent,
             totals=Totals.of(outcomes, setting),
@@ -72,9 +79,9 @@ def _usual_seed_of(games: Games) -> int | str | None:
 def _games_by_agent(path: Path) -> tuple[Setting, dict[str, Games]]:
     """The rules of all the episodes, and each agent's games."""
     by_agent: dict[str, Games] = {}
-    for number, episode in enumerate(read_episodes(path)):
+    for number, (episode, last, total) in enumerate(read_replayed(path)):
         games = by_agent.setdefault(episode.agent, {})
-        deal = parse_deal(episode.deal)
+        deal = last.states["deal"].tobytes()
         rules = {"game": episode.env, "options": episode.options, "task": episode.task or None}
         try:
             if number == 0:
@@ -90,14 +97,15 @@ def _games_by_agent(path: Path) -> tuple[Setting, dict[str, Games]]:
             raise ValueError(f"{path}, episode {number}: {error}") from None
         if len(games) >= _WITH_NOTES:
             episode.notes = []
-        games[deal] = episode
+        earned = scored_return(episode.env, last.options.reward, total, len(episode.actions))
+        games[deal] = _Game(episode, (episode.end, last.foundation, last.face_down, earned))
     return setting, by_agent
 
 
-def _in_order(games: Games, deals: list[bytes], who: str, source: str) -> list[Episode]:
+def _in_order(games: Games, deals: list[bytes], who: str, source: str) -> list[_Game]:
     """They must be the first of `deals`, with none left out."""
     if foreign := games.keys() - set(deals):
-        line = min(games[deal].deal for deal in foreign)
+        line = min(games[deal].episode.deal for deal in foreign)
         raise ValueError(f"{who} plays a deal that is not among the {source}: {line}")
     wanted = deals[: len(games)]
     for number, deal in enumerate(wanted):
@@ -107,9 +115,3 @@ def _in_order(games: Games, deals: list[bytes], who: str, source: str) -> list[E
                 "games were left out"
             )
     return [games[deal] for deal in wanted]
-
-
-def _outcome(episode: Episode) -> tuple[str, int, int, float]:
-    position, total = episode.played_through()
-    earned = scored_return(episode.env, position.options.reward, total, len(episode.actions))
-    return episode.end, position.foundation, position.face_down, earned
