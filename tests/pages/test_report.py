@@ -5,10 +5,8 @@ import re
 
 import pytest
 
-from browsing import PHONE_AND_DESK, assert_fits
+from browsing import PHONE_AND_DESK, assert_fits, expect
 from helpers import read_results
-
-expect = pytest.importorskip("playwright.sync_api").expect
 
 
 @pytest.fixture
@@ -41,7 +39,7 @@ def test_a_reports_sample_losses_could_be_won_and_their_links_work_twice(visit, 
     for _ in range(2):
         page.get_by_text(re.compile(r"lost at step")).first.click()
         expect(page.locator(".analysis")).to_be_in_viewport()
-        expect(page.locator(".analysis")).to_contain_text("lost the game")
+        expect(page.locator(".analysis")).to_contain_text("In hindsight")
     expect(page.locator("#games")).not_to_contain_text("unwinnable")
 
 
@@ -83,6 +81,20 @@ def test_a_link_opens_the_decision_that_lost_and_home_scrolls_back(visit, report
     page.wait_for_function("() => scrollY === 0")
 
 
+@pytest.mark.slow
+def test_scores_adjusted_for_luck_have_a_column_charts_and_a_sentence(kabale, visit):
+    agents = "--agent heuristic --agent greedy"
+    kabale(f"benchmark KlondikeDraw3 {agents} --games 20 --jobs 0 --episodes e.jsonl")
+    kabale("compare e.jsonl --luck --report r.html --json r.json")
+    page = visit("r.html")
+    adjusted = f"{read_results('r.json')[0]['adjusted']:.1%}"
+    expect(page.locator("#report table").first).to_contain_text(adjusted)
+    chart = page.locator(".charts > div").filter(has_text="Games won, adjusted for luck")
+    expect(chart).to_contain_text(adjusted)
+    expect(page.locator("#verdict")).to_contain_text("Adjusted for luck, the difference is")
+    expect(page.locator("#samples a")).not_to_have_count(0)
+
+
 @PHONE_AND_DESK
 @pytest.mark.slow
 def test_money_leads_a_vegas_report_and_its_replays(kabale, visit, folder, size):
@@ -95,6 +107,6 @@ def test_money_leads_a_vegas_report_and_its_replays(kabale, visit, folder, size)
     each, paired = page.locator(".charts > div").all()[:2]
     expect(each.locator("h3")).to_have_text("Money a game")
     expect(paired).to_contain_text(f"random − ppo{pair['return_difference']:+.2f}")
-    expect(page.locator(".status")).to_have_text("2 more passes, balance -52")
+    expect(page.locator(".status")).to_have_text(re.compile(r"2 more passes, balance -\$?52"))
     page.locator(".moves .pass").first.click()
     expect(page.locator(".status")).to_contain_text("1 more pass, balance")

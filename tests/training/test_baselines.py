@@ -98,10 +98,10 @@ def test_the_curves_are_those_of_the_trainers_defaults_at_the_budget(name):
             training = shipped.entries[run].training
             assert (training.seed, training.curve[-1].steps) == (seed, BUDGET)
             if label.startswith("PPO-"):
-                given = {"game": name, "policy": label.split("-")[1], "seed": seed, "threads": 1}
-                out = Path(shlex.split(training.command)[-1])
-                assert not out.is_absolute()
-                assert training.command == Settings.checked(given).command(out), REMAKE
+                settings = Settings.checked({"game": name, "policy": label.split("-")[1]})
+                assert training.policy == settings.policy
+                assert training.settings == settings.of_the_method(), REMAKE
+                assert not Path(shlex.split(training.command)[-1]).is_absolute()
 
 
 def test_baselines_join_a_result_on_its_deals(kabale, folder):

@@ -255,6 +255,18 @@ def test_results_of_earlier_releases_open_and_say_what_they_lack(kabale, stored,
     assert new["games"] == 50
 
 
+def test_results_of_format_2_open_whole():
+    stored = json.loads((STORED / "results-2.json").read_text())
+    opened = compare(STORED / "results-2.json").as_dict()
+    for then, now in zip(stored["results"], opened["results"], strict=True):
+        for key in ("track", "won", "outcomes", "luck", "simulated_steps", "uses"):
+            assert now[key] == then[key]
+        assert now["adjusted"] == pytest.approx(then["adjusted"])
+        assert now.get("training", {}).items() >= then.get("training", {}).items()
+    run, planner = opened["results"]
+    assert (run["training"]["policy"], planner["track"]) == ("td", "search")
+
+
 @pytest.mark.parametrize(("suffix", "start"), [("pdf", b"%PDF"), ("SVG", b"<?xml")])
 def test_curves_come_as_vector_pictures_which_a_second_comparison_replaces(folder, suffix, start):
     for _ in range(2):

@@ -9,6 +9,7 @@ import numpy as np
 from kabale_env.options import rules_in_words
 from kabale_env.support.notices import notice
 from kabale_env.tasks import FREE_IN_SCORING
+from kabale_training.commands import with_slashes
 from kabale_training.results.folders import scores_of_run, seed_folders
 from kabale_training.results.model import Entry, Scores, Setting
 from kabale_training.results.reading import read_results
@@ -21,7 +22,7 @@ def joined(paths: Sequence[Path]) -> Scores:
     found: dict[Path, Scores] = {}
     for path, folders in runs.items():
         for folder in folders:
-            found[folder] = scores_of_run(folder, path.as_posix())
+            found[folder] = scores_of_run(folder, with_slashes(path))
     episode_files = []
     for path in dict.fromkeys(paths):
         if path in runs:
@@ -41,7 +42,7 @@ def joined(paths: Sequence[Path]) -> Scores:
     for path, folders in runs.items():
         scored = [label for run in folders if run != path for label in found[run].entries]
         if scored:
-            joint.groups[path.as_posix()] = scored
+            joint.groups[with_slashes(path)] = scored
     return joint
 
 

@@ -12,7 +12,6 @@ from kabale_env.episodes import ENDINGS, Episode
 from kabale_env.games import find_game
 from kabale_env.jit import Array
 from kabale_env.options import rules_in_words
-from kabale_env.run_record import Point as Point
 from kabale_env.run_record import RunRecord
 from kabale_env.support.schema import Schema
 from kabale_training.results.analysis import AnalysisTotals
@@ -64,9 +63,6 @@ class Setting(Facts):
         if self.seed == "validation":
             return "validation deals"
         return f"deals from {self.deals}" if self.seed is None else f"deals from seed {self.seed}"
-
-
-Training = RunRecord
 
 
 class FailedGame(Facts):
