@@ -12,7 +12,7 @@ from helpers import GAMES
 from kabale_agents.moves.games import move_tools_of
 from kabale_env import __version__, games
 from kabale_env.jit import dtype_of
-from kabale_training.learning.settings import Settings
+from kabale_training.learning.settings import SETTING_NAMES
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -100,7 +100,7 @@ def test_the_documented_heuristic_is_the_real_one(game):
 def test_every_training_setting_has_a_sentence():
     text = (ROOT / "docs/training.md").read_text("utf-8")
     explained = re.findall(r"\w+", " ".join(re.findall(r"^\| ([`\w, ]+) \|.*\. \|$", text, re.M)))
-    assert set(explained) >= set(Settings.model_fields) - {"game"}
+    assert set(explained) >= set(SETTING_NAMES) - {"game"}
 
 
 def test_the_citation_names_this_version():
