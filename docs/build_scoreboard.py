@@ -4,7 +4,8 @@ from pathlib import Path
 
 from kabale_env.options import rules_in_words
 from kabale_env.tasks import TASKS, Task
-from kabale_training.reports.sheets import measure_of, percent, signed, steps_in_brief
+from kabale_training.reports.cells import percent, signed, steps_in_brief
+from kabale_training.reports.sheets import measure_of
 from kabale_training.reports.tables import as_markdown, sheet_of
 from kabale_training.results.intervals import Estimate
 from kabale_training.results.joining import add_scores, joined

@@ -7,9 +7,10 @@ from typing import NamedTuple, Self
 
 from kabale_env.support.files import PathLike, replacing, user_path, write_json, write_text
 from kabale_env.support.notices import notice, notice_traceback, printable
+from kabale_training.reports.remarks import footnotes
 from kabale_training.reports.report import write_report
 from kabale_training.reports.results import Results
-from kabale_training.reports.sheets import footnotes, score_sheet, shown_rows
+from kabale_training.reports.sheets import score_sheet, shown_rows
 from kabale_training.reports.tables import as_latex, as_markdown
 from kabale_training.results.intervals import Estimate
 from kabale_training.results.model import Scores

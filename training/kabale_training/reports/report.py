@@ -10,6 +10,8 @@ from kabale_env.page import page_of
 from kabale_env.page.data import game_data
 from kabale_env.support.files import write_text
 from kabale_training.reports import sheets
+from kabale_training.reports.cells import name_of, pair_name, points, signed
+from kabale_training.reports.remarks import remarks, shared_reasons
 from kabale_training.results.intervals import Estimate
 from kabale_training.results.model import SAMPLES, Entry, Scores, Setting
 from kabale_training.results.rows import (
@@ -40,7 +42,7 @@ def write_report(path: Path, scores: Scores, more_keys: Mapping[str, Any]) -> No
         **more_keys,
         "title": sheets.title_of(setting),
         "verdict": " ".join(_verdict(setting, rows)),
-        "remarks": list(sheets.remarks(scores, rows)),
+        "remarks": list(remarks(scores, rows)),
         "tables": [table._asdict() for table in tables],
         "money": setting.is_for_money,
         "returnName": sheets.return_name(setting),
@@ -56,7 +58,7 @@ def write_report(path: Path, scores: Scores, more_keys: Mapping[str, Any]) -> No
 
 def _row_bar(row: Row, verdicts: list[str]) -> dict[str, Any]:
     return {
-        "name": sheets.name_of(row),
+        "name": name_of(row),
         "wins": row.win_rate,
         "return": row.mean_return,
         "adjusted": row.adjusted,
@@ -67,7 +69,7 @@ def _row_bar(row: Row, verdicts: list[str]) -> dict[str, Any]:
 
 def _difference_bar(pair: Difference) -> dict[str, Any]:
     return {
-        "name": sheets.pair_name(pair),
+        "name": pair_name(pair),
         "wins": pair.win_rate,
         "return": pair.mean_return,
         "adjusted": pair.adjusted,
@@ -76,7 +78,7 @@ def _difference_bar(pair: Difference) -> dict[str, Any]:
 
 def _run_details(run: Entry) -> dict[str, Any]:
     analysis = run.analysis.model_dump() if run.analysis else None
-    return {"agent": sheets.name_of(run), "analysis": analysis}
+    return {"agent": name_of(run), "analysis": analysis}
 
 
 def _samples(scores: Scores, runs: Sequence[Entry]) -> Iterator[dict[str, Any]]:
@@ -95,14 +97,14 @@ def _first_games(episodes: Sequence[Episode]) -> list[dict[str, Any]]:
 
 def _verdict(setting: Setting, rows: Sequence[Row]) -> Iterator[str]:
     """The user's best row, against its nearest rival. A row with faults of its own is neither."""
-    shared = sheets.shared_reasons(rows)
+    shared = shared_reasons(rows)
     fair = [row for row in rows if set(row.unranked) <= set(shared)]
     if not fair:
         return
     fair.sort(key=lambda row: -sheets.measure_of(setting, row).mean)
     place = next((place for place, row in enumerate(fair) if not row.shipped), 0)
     best = fair[place]
-    name = sheets.name_of(best)
+    name = name_of(best)
     score = _score_in_words(setting, best)
     if len(fair) == 1:
         yield f"{name} has {score}."
@@ -132,7 +134,7 @@ def _gap_in_words(setting: Setting, row: Row, rival: Row, relation: str) -> Iter
     pair = difference(setting, row, rival)
     if pair is None:
         return
-    name = sheets.name_of(rival)
+    name = name_of(rival)
     plain = sheets.measure_of(setting, pair)
     if plain.interval is None:
         return
@@ -151,5 +153,5 @@ def _clarity(gap: Estimate, games: int) -> str:
 
 def _size_in_words(setting: Setting, row: Row, gap: Estimate) -> str:
     if _is_in_money(setting, row):
-        return f"{sheets.signed(gap)} a game"
-    return f"{sheets.points(gap)} points"
+        return f"{signed(gap)} a game"
+    return f"{points(gap)} points"

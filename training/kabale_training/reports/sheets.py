@@ -1,15 +1,24 @@
 """What the terminal, the notebook, the report and `--table` all show of results."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from kabale_env.episodes import ENDINGS, GAVE_UP
 from kabale_env.run_record import RunRecord
-from kabale_env.tasks import SCORED_DEALS
+from kabale_training.reports.cells import (
+    count_of,
+    milliseconds,
+    name_of,
+    pair_name,
+    percent,
+    points,
+    signed,
+    steps_in_brief,
+    with_margin,
+)
+from kabale_training.reports.remarks import remarks
 from kabale_training.reports.tables import Part, Sheet, sheet_of
 from kabale_training.results.intervals import Estimate
-from kabale_training.results.model import DEAL_VERDICTS, Entry, Scores, Setting
-from kabale_training.results.ranking import MOST_STEPS, are_equally_long, warnings_of, why_not_seeds
+from kabale_training.results.model import Entry, Scores, Setting
 from kabale_training.results.rows import (
     Difference,
     Row,
@@ -18,8 +27,6 @@ from kabale_training.results.rows import (
     proven_verdicts,
     share_of_winnable,
 )
-
-_ALWAYS_TOLD = ("requests", "unusable_replies")  # of a language model's usage, even if they are 0
 
 
 def title_of(setting: Setting) -> str:
@@ -69,72 +76,9 @@ def shown_rows(scores: Scores) -> list[Row]:
     return sorted(leading_rows(scores), key=place)
 
 
-def shared_reasons(rows: Sequence[Row]) -> list[str]:
-    """The reasons for which every row is unranked."""
-    if not rows:
-        return []
-    return [reason for reason in rows[0].unranked if all(reason in row.unranked for row in rows)]
-
-
 def measure_of(setting: Setting, of: Row | Difference) -> Estimate:
     """The game's own: money, or else wins."""
     return of.mean_return if setting.is_for_money and of.mean_return else of.win_rate
-
-
-def name_of(of: Row | Entry) -> str:
-    """Its label, with the star of a shipped result."""
-    label = of.label if isinstance(of, Row) else of.agent
-    return f"{label}*" if of.shipped else label
-
-
-def pair_name(pair: Difference) -> str:
-    return f"{name_of(pair.row)} − {name_of(pair.baseline)}"
-
-
-def percent(rate: Estimate | None) -> str:
-    if rate is None:
-        return ""
-    if rate.interval is None:
-        return f"{rate.mean:.1%}"
-    low, high = rate.interval
-    return f"{rate.mean:.1%} ({100 * low:.1f}–{100 * high:.1f})"
-
-
-def signed(estimate: Estimate | None, scale: float = 1, digits: int = 2) -> str:
-    if estimate is None:
-        return ""
-    mean = f"{scale * estimate.mean:+.{digits}f}"
-    if estimate.interval is None:
-        return mean
-    low, high = estimate.interval
-    return f"{mean} ({scale * low:+.{digits}f} to {scale * high:+.{digits}f})"
-
-
-def points(gain: Estimate | None) -> str:
-    """A difference of win rates, in percentage points."""
-    return signed(gain, scale=100, digits=1)
-
-
-def steps_in_brief(steps: float) -> str:
-    """Such as 2.0M or 5,000, and nothing for none."""
-    if steps >= 100_000:
-        return f"{steps / 1e6:.1f}M"
-    return f"{math.ceil(steps):,}" if steps else ""
-
-
-def _with_margin(estimate: Estimate, scale: float) -> str:
-    mean = f"{scale * estimate.mean:+.1f}"
-    if estimate.interval is None:
-        return mean
-    margin = max(abs(end - estimate.mean) for end in estimate.interval)
-    return f"{mean} ±{scale * margin:.1f}"
-
-
-def _milliseconds(seconds: float | None) -> str:
-    if not seconds:
-        return ""
-    digits = 2 if seconds < 0.1 else 0
-    return f"{1000 * seconds:,.{digits}f}"
 
 
 def return_name(setting: Setting) -> str:
@@ -194,7 +138,7 @@ def _lead_columns(
             heading = "your lead" if own_rows == 1 else f"lead of\n{pair.row.label}"
             place = labels.index(pair.baseline.label)
         cells = columns.setdefault(heading, [""] * len(rows))
-        cells[place] = _with_margin(measure_of(scores.setting, pair), scale)
+        cells[place] = with_margin(measure_of(scores.setting, pair), scale)
     return columns
 
 
@@ -207,10 +151,10 @@ def play_sheet(runs: Sequence[Entry]) -> Sheet:
     }
     for end in ENDINGS:
         if end != "won":
-            columns[end] = [_count((run.totals.endings or {}).get(end, 0)) for run in runs]
+            columns[end] = [count_of((run.totals.endings or {}).get(end, 0)) for run in runs]
         if end == GAVE_UP:
-            columns["of these,\nresigned"] = [_count(_resigned(run)) for run in runs]
-    columns["ms a\ngame"] = [_milliseconds(run.seconds_per_game) for run in runs]
+            columns["of these,\nresigned"] = [count_of(_resigned(run)) for run in runs]
+    columns["ms a\ngame"] = [milliseconds(run.seconds_per_game) for run in runs]
     columns["uses"] = [", ".join(run.uses) for run in runs]
     return sheet_of(columns, "uses")
 
@@ -220,10 +164,6 @@ def _resigned(run: Entry) -> int | None:
     if run.stopped is None or run.totals.endings is None:
         return None
     return run.totals.endings.get(GAVE_UP, 0) - run.stopped
-
-
-def _count(games: int | None) -> str:
-    return f"{games:,}" if games else ""
 
 
 def _difference_sheet(setting: Setting, pairs: Sequence[Difference]) -> Sheet:
@@ -253,65 +193,3 @@ def _best_validation(setting: Setting, run: RunRecord) -> str:
         return f"{money:+.2f}"
     win_rate = max((point.win_rate for point in run.curve), default=0)
     return f"{win_rate:.1%}"
-
-
-def footnotes(rows: Sequence[Row]) -> Iterator[str]:
-    """What must stand with any table of these rows. Each reason to be unranked comes once."""
-    for reason in dict.fromkeys(reason for row in rows for reason in row.unranked):
-        names = [name_of(row) for row in rows if reason in row.unranked]
-        is_of_all = len(rows) > 1 and len(names) == len(rows)
-        who = "every row" if is_of_all else ", ".join(names)
-        yield f"Unranked, {who}: {reason}."
-    if any(row.shipped for row in rows):
-        yield "* marks a shipped result."
-
-
-def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
-    """What the tables have no column for."""
-    setting = scores.setting
-    yield from footnotes(rows)
-    if setting.task and setting.is_on_test_deals and setting.games > SCORED_DEALS:
-        extra = setting.games - SCORED_DEALS
-        yield f"These are the task's {SCORED_DEALS:,} deals, and {extra:,} more."
-    own_rows = [row for row in rows if not row.shipped]
-    for row in own_rows:
-        yield from _remarks_on(setting, row)
-    if any(len(row.runs) > 1 and row.win_rate.interval for row in own_rows):
-        yield "A group's intervals are over seeds and deals."
-    if len(own_rows) == len(rows) and (verdicts := proven_verdicts(scores)):
-        counts = [f"{verdicts.count(verdict):,} {verdict}" for verdict in DEAL_VERDICTS]
-        yield f"With every card known: {', '.join(counts)}"
-
-
-def _remarks_on(setting: Setting, row: Row) -> Iterator[str]:
-    if not are_equally_long(row.runs) and not why_not_seeds(row.runs):
-        fewest = min(run.training_steps for run in row.runs)
-        yield f"{row.label}: its runs are not equally long, with {fewest:,} to {row.steps:,} steps."
-    for run in row.runs:
-        said = [warning for warning in warnings_of(setting, run) if warning not in row.unranked]
-        said += _asides(setting, run)
-        if said:
-            yield f"{run.agent}: {'; '.join(said)}."
-
-
-def _asides(setting: Setting, run: Entry) -> Iterator[str]:
-    if run.replayed:
-        yield "checked by replaying its episodes"
-    if training := run.training:
-        if training.curve and training.scored_step not in (None, training.steps):
-            yield f"the weights of step {training.scored_step:,} of {training.steps:,}"
-        if training.init:
-            yield f"it started from {training.init}, whose steps count too"
-        if not training.steps_counted:
-            yield "its steps were declared, not counted"
-        if training.simulated_steps:
-            yield f"its training also simulated {training.simulated_steps:,} steps"
-        if setting.task and run.training_steps > MOST_STEPS:
-            yield f"trained for {training.steps:,} steps, beyond the task's budget"
-    usage = [
-        f"{count:,} {name.replace('_', ' ')}"
-        for name, count in run.usage.items()
-        if count or name in _ALWAYS_TOLD
-    ]
-    if usage:
-        yield ", ".join(usage)
