@@ -83,6 +83,7 @@ def test_an_old_journal_is_migrated_once(kabale, interrupt):
         "benchmark KabaleDraw3 --agent greedy --games 2 --ceiling --seconds 60",
         "benchmark KabaleDraw3 --agent greedy --games 2 --report r.html --seconds 60",
         "solve kabale --games 2 --seconds 60",
+        "analyse episodes.jsonl --seconds 60",
         "dataset KabaleDraw3 --agent greedy --games 2 --chat c.jsonl",
         "dataset klondike --agent solver --games 1 --seed 3 --seconds 60 --out . --id a-v0",
     ],
@@ -100,6 +101,17 @@ def test_each_command_finds_and_resumes_its_journal_of_format_3(kabale, folder, 
     assert [name for name in redone if not name.startswith("verdicts")] == []
     fresh = kabale(f"{line} --jobs 0", *(["--overwrite"] if "--id" in line else []))
     assert without_times(resumed.out) == without_times(fresh.out)
+
+
+def test_an_old_journals_reviews_are_redone(kabale):
+    """They lack the luck and the timeline."""
+    old = next(p for p in (STORED / "journals-3/kabale").iterdir() if "episodes_" in p.read_text())
+    text = old.read_text().replace('"seconds": 60.0', '"seconds": 60.0, "review": true', 1)
+    Path("a.json.partial").write_text(text)
+    shutil.copy(STORED / "format-1/episodes.jsonl", ".")
+    line = "analyse episodes.jsonl --seconds 60 --review --jobs 0 --json a.json --resume"
+    assert "they are redone" in kabale(line).err
+    assert "timeline" in Path("a.json").read_text()
 
 
 def test_a_journal_of_format_4_resumes_with_every_kind_of_chunk(kabale, monkeypatch):

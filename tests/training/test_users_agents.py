@@ -28,6 +28,7 @@ from helpers import (
 from kabale_agents.core.playing import agent_seed
 from kabale_env import read_episodes
 from kabale_training import benchmark
+from kabale_training.scoring.single import play_one
 from kabale_training.workers.process import Worker, _users_frames
 
 SPOILT = [game for game in range(8) if agent_seed(game) % 4 == 0]
@@ -373,3 +374,30 @@ def test_runs_are_labelled_with_slashes_on_every_system(folder):
         results = benchmark("klondike", **asked, baseline=str(seeds), games=1, jobs=0)
         [group] = results.as_dict()["groups"]
         assert (group["label"], group["agents"], list(results)) == ("runs/m", labels, labels)
+
+
+@pytest.mark.slow
+def test_a_trained_network_that_stalls_is_told_of_the_temperature(kabale):
+    tiny = "--steps 64 --threads 1 --set envs=8,rollout_steps=8,batch_size=64,validation_games=2"
+    kabale(f"train KlondikePlain --policy mlp {tiny} --out run")
+    line = "benchmark KlondikePlain --games 9 --jobs 0 --agent run"
+    assert "add @temperature=1" in kabale(line).err
+    assert "add @temperature" not in kabale(f"{line}@temperature=0.001").err
+
+
+def test_one_game_is_the_benchmarks_even_for_an_agent_that_remembers_earlier_games(folder, caplog):
+    Path("counting.py").write_text(
+        "class Player:\n"
+        "    games = 0\n"
+        "    def reset(self, seed):\n"
+        "        self.games += 1\n"
+        "    def act(self, observation, mask):\n"
+        "        assert self.games != 4\n"
+        "        return mask.nonzero()[0][self.games % mask.sum()]\n"
+    )
+    agent = "counting:Player"
+    games = benchmark("KabaleDraw3", agent, games=55, jobs=1, episodes=True).episodes()
+    caplog.clear()
+    for index in (2, 52, 53):
+        assert play_one("KabaleDraw3", agent, index) == games[index]
+    assert caplog.text.count("failed at step") == 1

@@ -21,7 +21,7 @@ from kabale_training.results.joining import add_scores
 from kabale_training.results.model import Scores, Setting
 from kabale_training.results.shipped import baselines_for
 from kabale_training.scoring.agents import CheckedAgent, can_send
-from kabale_training.scoring.entries import add_run_facts, entry_of
+from kabale_training.scoring.entries import entry_of
 from kabale_training.scoring.listing import AgentList
 from kabale_training.scoring.luck import luck_in
 from kabale_training.scoring.playing import EVERY_GAME, PlayWorkload, kept_episodes
@@ -211,10 +211,7 @@ def _score(
 
     for played in playing:
         agent = played.agent
-        source = listed.sources[agent.label]
-        training = source.run_record(agent.traits, deals.each())
-        if training and source.weights:
-            add_run_facts(training, source.weights, deals)
+        training = listed.sources[agent.label].run_record(agent.traits, deals.each())
         analysis = None
         if verdict_seconds:
             analysis, scores.samples[agent.label] = verdicts_on(workers, played, verdict_seconds)

@@ -5,17 +5,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from kabale_agents.weights import Weights
+from kabale_agents.core.traits import Traits
 from kabale_env.jit import Array
 from kabale_env.run_record import RunRecord
-from kabale_env.run_record.folder import ABOUT
 from kabale_training.results.analysis import AnalysisTotals
-from kabale_training.results.folders import read_run
 from kabale_training.results.model import Entry, FailedGame, Setting, Totals
 from kabale_training.results.outcomes import OUTCOME
 from kabale_training.scoring.agents import CheckedAgent
 from kabale_training.scoring.chunks import PlayChunk
-from kabale_training.workers.items import Items
 
 _MOST_FAILURES = 100  # that are reported one by one for each agent
 
@@ -76,7 +73,7 @@ def entry_of(
         stopped=sums.stopped,
         errors=sums.errors,
         failures=sums.failures,
-        warnings=_warnings(agent, sums),
+        warnings=_warnings(agent.traits, sums),
         digest=agent.digest,
         usage=dict(sums.usage),
         settings=agent.traits.about.get("settings", {}),
@@ -86,10 +83,10 @@ def entry_of(
     )
 
 
-def _warnings(agent: CheckedAgent, sums: _Sums) -> list[str]:
-    warnings = list(agent.traits.warnings)
-    if not agent.traits.trusted:
-        warnings += _likely_mistakes(sums, agent.traits.direct)
+def _warnings(traits: Traits, sums: _Sums) -> list[str]:
+    warnings = list(traits.warnings)
+    if mistake := _likely_mistake(traits, sums):
+        warnings.append(mistake)
     if too_long := sums.usage["replies_over_the_token_limit"]:
         warnings.append(f"the server ignored the limit on tokens: {too_long:,} replies were longer")
     if sums.batch_error and not sums.errors:
@@ -97,29 +94,30 @@ def _warnings(agent: CheckedAgent, sums: _Sums) -> list[str]:
     return warnings
 
 
-def _likely_mistakes(sums: _Sums, is_direct: bool) -> list[str]:
-    """Those of a user's agent that loses most of its games in one way."""
+def _likely_mistake(traits: Traits, sums: _Sums) -> str | None:
+    """That of a user's agent, or a trained one, which loses most of its games in one way."""
     games = len(sums.outcomes)
-    if sums.unplayed > games / 2:
-        return [
+    if not traits.trusted and sums.unplayed > games / 2:
+        return (
             f"it gave up {sums.unplayed:,} of {games:,} games before moving a card: "
             "None gives up, so is a return missing?"
-        ]
+        )
     stalled = int((sums.outcomes["end"] == "stalled").sum())
-    if stalled <= games / 2:
-        return []
-    cause = "it moves cards back and forth, or only turns the hand"
-    if not is_direct:
-        cause += (
-            ". If it was trained with stock='direct', or should choose among all of the hand, it "
+    is_trained = "training" in traits.about
+    if stalled <= games / 2 or (traits.trusted and not is_trained):
+        return None
+    sentences = [
+        f"{stalled:,} of {games:,} games stalled: "
+        "it moves cards back and forth, or only turns the hand"
+    ]
+    if not (traits.trusted or traits.direct):
+        sentences.append(
+            "If it was trained with stock='direct', or should choose among all of the hand, it "
             "needs the adapter: add @direct=true to its name, or direct = True to its class"
         )
-    return [f"{stalled:,} of {games:,} games stalled: {cause}"]
-
-
-def add_run_facts(training: RunRecord, weights: Weights, deals: Items) -> None:
-    """Those that the weights alone do not tell: of their run's folder, and of the scored deals."""
-    if weights.folder and (weights.folder / ABOUT).exists():
-        run = read_run(weights.folder)[1]
-        training.steps, training.curve, training.finished = run.steps, run.curve, run.finished
-    training.scored_deals_seen = weights.count_trained_on(deals.each())
+    if is_trained and "temperature" not in traits.about.get("settings", {}):
+        sentences.append(
+            "A policy that drew its moves in training may need that to get out of such a loop: "
+            "add @temperature=1 to its name"
+        )
+    return ". ".join(sentences)

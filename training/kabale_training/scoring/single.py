@@ -52,9 +52,9 @@ def play_one(
         numbers = _games_that_bear_on(index, workload, items.size)
         chunk = workload.run(Runner(), numbers.start, items.take(numbers))
     for failure in chunk.failures:
-        if failure["game"] == index:
-            notice_traceback(failure["traceback"])
-            notice(f"{agent} failed at step {failure['step']}: {failure['error']}")
+        if failure.game == index:
+            notice_traceback(failure.traceback)
+            notice(f"{agent} failed at step {failure.step}: {failure.error}")
     return Episode.from_record(json.loads(chunk.episodes[index]))
 
 

@@ -57,7 +57,7 @@ class Journal:
         return offset
 
     def add(self, workload: Workload[Any], first: int, size: int, chunk: Chunk) -> None:
-        fields = chunk if isinstance(chunk, dict) else chunk.model_dump(mode="json")
+        fields = chunk.model_dump(mode="json")
         line = ChunkLine(workload=workload.name, first=first, size=size, chunk=fields)
         self._note(line, self._append(line))
 
@@ -79,14 +79,6 @@ class Journal:
             except ValueError:
                 raise unreadable(self._file.name) from None
             yield chunk
-
-    def results(self, workload: int) -> Iterator[Any]:  # TRANSITION
-        for _, place in sorted(self._places["work"].items()):
-            self._file.seek(place.offset)
-            yield json.loads(self._file.readline())["chunk"]
-
-    def entries(self, workload: int, name: str) -> Iterator[Any]:  # TRANSITION
-        return (entry for result in self.results(workload) for entry in result.get(name, ()))
 
 
 def _cache_folder() -> Path:

@@ -5,8 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import ConfigDict
-
 from kabale_env.jit.decorators import STOCK_NUMBA
 from kabale_env.jit.threads import available_cores
 from kabale_env.support.checks import whole_number
@@ -29,11 +27,6 @@ from kabale_training.workers.process import Worker
 from kabale_training.workers.workload import ChunkT, GameRequest, Request, Runner, Workload
 
 _HOW_TO_GO_ON = "add --resume to go on from the finished chunks"
-
-
-class _Loose(Request):  # TRANSITION
-    model_config = ConfigDict(extra="allow")
-    command = "analyse"
 
 
 class Workers(contextlib.ExitStack):
@@ -101,15 +94,9 @@ class Workers(contextlib.ExitStack):
         return self._journal
 
     @property
-    def journal(self) -> Journal:
+    def _present_journal(self) -> Journal:
+        """A run that has called no `begin` gets a temporary one."""
         return self._journal or self._start(temporary_journal())
-
-    def on_items(self, description: dict[str, Any], path: Path, items: Items) -> None:  # TRANSITION
-        self.items = items
-        self._open(path, _Loose(**description), items)
-
-    def finish(self, workloads: Sequence[Any]) -> None:  # TRANSITION
-        self.run(workloads, self.items)
 
     def run(self, workloads: Sequence[Workload[Any]], items: Items, title: str = "games") -> None:
         """Run every workload on the items that it has not finished. `title` heads the progress."""
@@ -126,7 +113,7 @@ class Workers(contextlib.ExitStack):
 
     def chunks(self, workload: Workload[ChunkT]) -> Iterator[ChunkT]:
         """A workload's finished chunks, in the order of the items."""
-        return self.journal.chunks(workload)
+        return self._present_journal.chunks(workload)
 
     def compile(self, parts: Collection[Any], most_workers: int) -> None:
         count = max(min(self._jobs, len(parts), most_workers), 1)
@@ -134,7 +121,7 @@ class Workers(contextlib.ExitStack):
 
     def _run(self, workloads: Sequence[Workload[Any]], items: Items, title: str) -> None:
         left = [
-            _Unfinished(workload, items, list(self.journal.gaps(workload, items.size)))
+            _Unfinished(workload, items, list(self._present_journal.gaps(workload, items.size)))
             for workload in workloads
         ]
         chunk_count = sum(work.chunk_count for work in left)
@@ -148,7 +135,7 @@ class Workers(contextlib.ExitStack):
             for requests in sorted({workload.requests for workload in workloads}):
                 alike = [work for work in left if work.workload.requests == requests]
                 for job, chunk in self._finish(alike, requests):
-                    self.journal.add(job.workload, job.first, len(job.items), chunk)
+                    self._present_journal.add(job.workload, job.first, len(job.items), chunk)
                     progress.advance(bar, len(job.items))
 
     def _finish(self, left: Sequence["_Unfinished"], requests: int) -> Finished:

@@ -7,7 +7,6 @@ from pydantic import Field
 
 from kabale_env.support.schema import Schema
 
-Result = dict[str, Any]  # JSON values
 Item = TypeVar("Item")
 
 
