@@ -4,7 +4,7 @@ The network takes no account of a face-down card until it turns up, even one tha
 No player wins more often than the solver, which knows every card, so its verdicts cap a value.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kabale_agents.afterstates.expectimax import unseen_cards
@@ -41,21 +41,23 @@ class SolvedDeals:
         self._count = 1 if is_all_known(position) else SAMPLED_DEALS
         self._moves = SOLVER_MOVES_PER_POSITION * budget // self._count
         options = position.options.as_dict()
-        deals = Positions.sample(
+        self._deals = Positions.sample(
             position.game.name, position.observation, self._count, seed, **options
         )
-        self._alive = [deal for deal in deals if self._verdict(deal) != "unwinnable"]
 
-    @property
     def are_all_lost(self) -> bool:
-        return not self._alive
+        return next(self._not_lost(), None) is None
 
     def bounds(self, moves: Iterable[int]) -> dict[int, Bounds]:
-        return {move: self._bounds_after(move) for move in moves}
+        deals = list(self._not_lost())
+        return {move: self._bounds_after(move, deals) for move in moves}
 
-    def _bounds_after(self, move: int) -> Bounds:
+    def _not_lost(self) -> Iterator[Position]:
+        return (deal for deal in self._deals if self._verdict(deal) != "unwinnable")
+
+    def _bounds_after(self, move: int, deals: list[Position]) -> Bounds:
         verdicts = []
-        for deal in self._alive:
+        for deal in deals:
             after = deal.copy()
             after.step(move)
             verdicts.append(self._verdict(after))

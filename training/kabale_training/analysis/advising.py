@@ -1,7 +1,7 @@
 """A position that a user has typed: advice for it, and the solver's verdict."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from kabale_agents import solve
 from kabale_agents.afterstates.expectimax import unseen_cards
 from kabale_agents.afterstates.move_values import MoveValuer
+from kabale_agents.afterstates.proofs import SolvedDeals
 from kabale_agents.afterstates.search import DEFAULT_BUDGET
 from kabale_agents.core.agent import GIVE_UP, BatchAgent
 from kabale_agents.core.decisions import in_words, look_is_needed, way_to
@@ -19,6 +20,7 @@ from kabale_agents.loading.digests import own_files
 from kabale_env import Position, action_name
 from kabale_env.games import find_game
 from kabale_env.notes import UNUSABLE_REPLIES, Note
+from kabale_env.simulation import uncounted
 from kabale_env.support.files import check_outputs, numbered_lines, write_json
 from kabale_env.support.opened import files_opened
 from kabale_env.text import typed_position
@@ -26,7 +28,8 @@ from kabale_training.results.writing import header_of
 
 _LONGEST_LINE = 12  # card moves
 _BUDGET = 4 * DEFAULT_BUDGET
-_TOO_CLOSE_TO_CALL = {False: 0.02, True: 1.0}  # as a chance of winning, or in money
+_CLOSE_CHANCE = 0.02  # a smaller lead over the search player's choice may be noise
+_CLOSE_MONEY = 1.0
 _HEADINGS = {
     "winnable": "winnable:",
     "unwinnable": "unwinnable: no play wins from here",
@@ -50,28 +53,31 @@ class Advice:
     moves: list[Suggestion]  # best first
     line: list[str]  # how the best move goes on, up to the next unseen card
     reason: str = ""  # why a named agent gave no move
+    lost: bool = False  # the solver proved so, for every sampled order of the unknown cards
 
 
 def read_position(game: str, path: Path, options: Mapping[str, Any]) -> Position:
-    """Its unseen cards lie anywhere."""
+    """The unknown cards are placed at random."""
     find_game(game)
     text = "\n".join(line for _, line in numbered_lines(path))
     try:
         return typed_position(game, text, options)
     except ValueError as error:
-        raise ValueError(
-            f"{path}{', ' if str(error).startswith('line') else ': '}{error}"
-        ) from None
+        separator = ", " if str(error).startswith("line") else ": "
+        raise ValueError(f"{path}{separator}{error}") from None
 
 
 def advise_position(position: Position, agent: str | None, output: Path | None) -> Advice:
     """The moves are ranked by their values, or by `agent` if one is named."""
-    game, options = position.game.name, position.options.as_dict()
+    game = position.game.name
+    options = position.options.as_dict()
     with files_opened() as opened:
         source = AgentSource.find(agent or "search", game)
         player = source.make(options)
     check_outputs([output], *opened, *map(Path, own_files(source)))
-    advice = _advise(player, position, bool(agent))
+    with uncounted():
+        advice = _advise(player, position, agent_ranks=bool(agent))
+        advice = replace(advice, lost=_is_lost(position))
     if output:
         name = None if advice.action is None else action_name(game, advice.action)
         about = {"agent": agent or "search", "name": name}
@@ -79,28 +85,38 @@ def advise_position(position: Position, agent: str | None, output: Path | None) 
     return advice
 
 
+def _is_lost(position: Position) -> bool:
+    valuer = MoveValuer(position.game.name, position.options.as_dict())
+    if valuer.pays_by_card:  # then a lost game is still worth playing well
+        return False
+    return SolvedDeals(valuer.view(position, prune=False), _BUDGET, seed=0).are_all_lost()
+
+
 def _advise(agent: BatchAgent, position: Position, agent_ranks: bool) -> Advice:
     agent.reset(agent_seed(0))
     if position.end:
         return Advice(None, [], [])
-    if (action := next_action(agent, position)) == GIVE_UP:
-        return Advice(None, [], [], _why_no_move(agent.notes()[0] or Note()) * agent_ranks)
-    [note], turn = agent.notes(), position.game.turn
+    action = next_action(agent, position)
+    note = agent.notes()[0] or Note()
+    if action == GIVE_UP:
+        return Advice(None, [], [], _why_no_move(note) if agent_ranks else "")
+
+    turn = position.game.turn
     valuer = MoveValuer(position.game.name, position.options.as_dict())
-    chosen = action if note is None or note.chosen is None else note.chosen
-    scores: Mapping[int, float] = (note or Note()).move_scores(turn)
+    chosen = action if note.chosen is None else note.chosen
+    scores: Mapping[int, float] = note.move_scores(turn)
     wanted = dict.fromkeys([chosen, *scores, *valuer.offered(position)])
     ways = {move: way for move in wanted if (way := way_to(position, move))}
     values = valuer.values(position, _BUDGET, 0, ways)
     # The adapter's look through the hand is a habit, and not the agent's choice.
     is_habit = chosen == turn and look_is_needed(position)
-    if not (is_habit or agent_ranks):
-        # A move that changes nothing is as good as the best, so noise alone must not put it first.
-        own, margin = values[chosen], _TOO_CLOSE_TO_CALL[valuer.pays_by_card]
-        values = {move: own if 0 < v - own < margin else v for move, v in values.items()}
+    if not is_habit and not agent_ranks:
+        margin = _CLOSE_MONEY if valuer.pays_by_card else _CLOSE_CHANCE
+        values = _levelled(values, values[chosen], margin)
     if is_habit or not agent_ranks:
         scores = values
-        ways = dict(sorted(ways.items(), key=lambda way: -values[way[0]]))
+        ways = {move: ways[move] for move in sorted(ways, key=lambda move: -scores[move])}
+
     moves = [
         Suggestion(
             action=move,
@@ -117,6 +133,16 @@ def _advise(agent: BatchAgent, position: Position, agent_ranks: bool) -> Advice:
     return Advice(way[0], moves, list(line)[:_LONGEST_LINE])
 
 
+def _levelled(values: dict[int, float], level: float, margin: float) -> dict[int, float]:
+    """Lower to `level` the values that are less than `margin` above it.
+
+    A move that changes nothing is as good as the best, so noise alone must not put it first.
+    """
+    return {
+        move: level if level < value < level + margin else value for move, value in values.items()
+    }
+
+
 def _why_no_move(note: Note) -> str:
     if note.reason == UNUSABLE_REPLIES:
         faults = (str(reply.get("fault")) for reply in note.rest.get("replies", ()))
@@ -126,12 +152,17 @@ def _why_no_move(note: Note) -> str:
 
 def _line(agent: BatchAgent, position: Position, way: list[int]) -> Iterator[int]:
     """`position` holds made-up unseen cards, so the line stops where one of them would show."""
-    seen, face_down, ahead = position.states["seen"].copy(), position.face_down, list(way)
-    while (action := ahead.pop(0) if ahead else next_action(agent, position)) != GIVE_UP:
+    seen = position.states["seen"][0]
+    face_down = position.face_down
+    planned = list(way)
+    while True:
+        action = planned.pop(0) if planned else next_action(agent, position)
+        if action == GIVE_UP:
+            return
         yield action
         position.step(action)
-        is_new = not np.array_equal(seen, position.states["seen"])
-        if position.end or is_new or position.face_down < face_down:
+        shows_card = position.states["seen"][0] != seen or position.face_down < face_down
+        if position.end or shows_card:
             return
 
 
