@@ -10,10 +10,13 @@ from kabale_training import benchmark
 
 class Rollout:
     direct = True  # it plays behind the adapter, so `options` are those of the direct game
-    uses = ("rollouts",)
+    uses = "search"
 
     def __init__(self, game, options, samples=32, depth=40):
-        self.game, self.options, self.samples, self.depth = game, options, samples, depth
+        self.game = game
+        self.options = options | {"dtype": "int8"}  # the rollouts' observations are never read
+        self.samples = samples
+        self.depth = depth
 
     def reset(self, seed):
         self.random = np.random.default_rng(seed)
@@ -25,13 +28,22 @@ class Rollout:
         seed = self.random.integers(2**63)
         guesses = Positions.sample(self.game, observation, self.samples, seed, **self.options)
         many = guesses[np.tile(np.arange(self.samples), len(moves))]  # each move on each guess
-        actions, returns = moves.repeat(self.samples), np.zeros(len(many))
+        actions = moves.repeat(self.samples)
+        returns = np.zeros(len(many))
         for _ in range(self.depth):
-            _, rewards, _, _, info = many.step(actions)
+            _, rewards, is_over, _, info = many.step(actions)
             returns += rewards
-            masks = info["action_mask"]
-            actions = (masks * (1 + self.random.random(masks.shape, np.float32))).argmax(axis=1)
+            if is_over.all():
+                break
+            actions = self.any_legal(info["action_mask"])
         return moves[returns.reshape(len(moves), -1).mean(axis=1).argmax()]
+
+    def any_legal(self, masks):
+        """One action of each mask, with equal chances."""
+        rows, actions = np.divmod(np.flatnonzero(masks != 0), masks.shape[1])
+        counts = np.bincount(rows)
+        firsts = counts.cumsum() - counts
+        return actions[firsts + (counts * self.random.random(len(counts))).astype(int)]
 
 
 if __name__ == "__main__":
