@@ -82,7 +82,7 @@ class SearchAgent(TdAgent):
 
 
 def _check_weights(weights: Weights, rules: Options) -> None:
-    if weights.policy != "td":
+    if not weights.layers("value"):
         raise ValueError("a search needs the weights of a run of kabale train --policy td")
     if bool(weights.trained_options().passes) != bool(rules.passes):
         limit = "under a pass limit" if rules.passes else "with no pass limit"

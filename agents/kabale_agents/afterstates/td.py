@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from kabale_agents.afterstates.games import value_tools_of
 from kabale_agents.afterstates.lines import MOST_LINES, SHARE, WIN, Line, new_workspace, rank
 from kabale_agents.afterstates.replaying import replay
 from kabale_agents.core.agent import GIVE_UP, BatchAgent, Notes
@@ -24,6 +25,7 @@ from kabale_env.games.game import Game
 from kabale_env.jit import Array, Int, compiled, kernel, records
 from kabale_env.options import Options
 
+OUTPUTS = len((WIN, SHARE))  # of the network
 _PAY_PER_CARD = 5  # under Vegas
 
 
@@ -59,7 +61,8 @@ class TdAgent(BatchAgent):
         super().__init__(game, options)
         self.shown = shown_options(self.options, self.options.prune)
         measure = measure_of(self.game, self.options)
-        network = new_network(weights.layers("value"))
+        features = value_tools_of(self.game).feature_count
+        network = new_network(weights.checked_layers("value", features, OUTPUTS))
         self.spaces = [
             new_workspace(self.game, network, weights.lookahead, measure) for _ in range(threads)
         ]

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kabale_agents.afterstates.expectimax import play_on_each_card
+from kabale_agents.afterstates.games import value_tools_of
 from kabale_agents.afterstates.lines import Line
 from kabale_agents.afterstates.replaying import replay
 from kabale_agents.afterstates.rollouts import mean_share
-from kabale_agents.afterstates.td import TdAgent
+from kabale_agents.afterstates.td import OUTPUTS, TdAgent
 from kabale_agents.core.dense import run_network
 from kabale_agents.core.direct import DirectMoves
 from kabale_agents.core.playing import play_game
@@ -60,8 +61,9 @@ def _no_games(game: Game) -> tuple[Array, Array]:
 
 
 def _call_afterstates(game: Game) -> None:
-    blank = arrays_of("value", [(np.zeros((1, 2)), np.zeros(2))])
-    agent = TdAgent(game.name, {}, Weights(game.env_id, "td", 1, blank, {}))
+    features = value_tools_of(game).feature_count
+    blank = arrays_of("value", [(np.zeros((features, OUTPUTS)), np.zeros(OUTPUTS))])
+    agent = TdAgent(game.name, {}, Weights(game.env_id, "td", 1, blank))
     agent.act_batch(*_no_games(game))
     states = records(game.state, CARDS)
     no_actions = np.empty(0, np.uint8)
