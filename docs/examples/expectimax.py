@@ -13,7 +13,7 @@ class Expectimax:
     direct = True  # it plays behind the adapter, so `options` are those of the direct game
     uses = "search"
 
-    def __init__(self, game, options, lines=6, margin=0.1):
+    def __init__(self, game, options, lines=4, margin=0.06):
         self.game = game
         self.options = options
         self.lines = lines

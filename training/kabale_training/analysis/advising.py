@@ -5,8 +5,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from kabale_agents import solve
 from kabale_agents.afterstates.expectimax import unseen_cards
 from kabale_agents.afterstates.move_values import MoveValuer
