@@ -51,7 +51,8 @@ class CardEncoder(nn.Module):
         found = find_game(game)
         most = found.planes(found.observation_bounds[1])
         self.relations = relations_of(found)
-        self.stock_size, self.targets = int(most["hand_size"]), found.targets
+        self.stock_size = int(most["hand_size"])
+        self.targets = found.targets
         self._sizes = (found.observation_size,), (found.actions,)
         self._fields = {
             name: slice(where, where + 1) if isinstance(where, int) else where
@@ -71,8 +72,11 @@ class CardEncoder(nn.Module):
         # Arithmetic on narrow numbers is several times quicker, and `where` is slow on any.
         numbers = self._checked(observations, masks).short()
         fields = {name: numbers[:, where] for name, where in self._fields.items()}
-        places, piles, heights = fields["stock_place"], fields["pile"], fields["height"]
-        in_stock, in_pile = places.sign(), piles.sign()
+        places = fields["stock_place"]
+        piles = fields["pile"]
+        heights = fields["height"]
+        in_stock = places.sign()
+        in_pile = piles.sign()
         hidden = fields["pile_face_down"].gather(1, (piles - in_pile).long())
         face_up_height = (heights - hidden) * in_pile
 
@@ -84,7 +88,8 @@ class CardEncoder(nn.Module):
         pile_slots = self._first_pile_slot + (piles - 1) * self._pile_slots + heights
         slots = (in_stock * (_GAP + places) + in_pile * pile_slots).long()
         line = slots.new_full((slots.shape[0], self._slot_count), NOBODY)
-        line.scatter_(1, slots, self.cards.expand_as(slots))[:, 0] = NOBODY
+        line.scatter_(1, slots, self.cards.expand_as(slots))
+        line[:, 0] = NOBODY  # the cards that have no slot landed there
 
         depths = (fields["pile_size"].sign() * (fields["pile_face_down"] + 1)).long()
         counters = torch.cat([fields[name] for name in _COUNTERS], dim=1).clamp(max=24) / 12
@@ -115,9 +120,10 @@ class CardEncoder(nn.Module):
 
     def _checked(self, observations: Tensor, masks: Tensor) -> Tensor:
         if (observations.shape[1:], masks.shape[1:]) != self._sizes:
+            (size,), (actions,) = self._sizes
             raise ValueError(
-                "expected observations (n, {[0]}) and masks (n, {[0]}), ".format(*self._sizes)
-                + f"not {tuple(observations.shape)} and {tuple(masks.shape)}"
+                f"expected observations (n, {size}) and masks (n, {actions}), "
+                f"not {tuple(observations.shape)} and {tuple(masks.shape)}"
             )
         if observations.is_floating_point():
             is_whole = observations.frac().abs().sum() == 0
@@ -130,7 +136,8 @@ class CardEncoder(nn.Module):
 
 def _stock_states(fields: dict[str, Tensor]) -> Tensor:
     """A card's place in its packet, on a new pass and on this one, and whether it is the last."""
-    places, waste = fields["stock_place"], fields["waste_size"]
+    places = fields["stock_place"]
+    waste = fields["waste_size"]
     in_hand = (places - waste).clamp(0, 1)
     this_pass = in_hand * ((places - waste) % PACKET) + (1 - in_hand) * PACKET
     is_last = places == waste + fields["hand_size"]

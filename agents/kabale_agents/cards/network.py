@@ -29,13 +29,15 @@ class CardNetwork(nn.Module):
         self, game: str, width: int = 8, layers: int = 1, hidden: Sequence[int] = (64, 64)
     ) -> None:
         super().__init__()
-        width, layers = whole_number("width", width, 1, 512), whole_number("layers", layers, 0, 16)
+        width = whole_number("width", width, 1, 512)
+        layers = whole_number("layers", layers, 0, 16)
         hidden = [whole_number("a hidden width", size, 1, 4096) for size in hidden]
         if not hidden:
             raise ValueError("hidden must list at least one width")
         self.shape = {"width": width, "layers": layers, "hidden": hidden}
         self.encoder = encoder = CardEncoder(game)
-        relations, groups = encoder.relations, _packet_groups(encoder.stock_size)
+        relations = encoder.relations
+        groups = _packet_groups(encoder.stock_size)
         # Many places share a group, so each group is summed once for the whole position.
         distinct, by_place = groups.flatten(0, 1).unique(dim=0, return_inverse=True)
         self.groups = nn.Buffer(distinct, persistent=False)
@@ -54,8 +56,9 @@ class CardNetwork(nn.Module):
         self.head = nn.Sequential(nn.LayerNorm(hidden[0]), nn.ReLU())
         for inputs, outputs in pairwise(hidden):
             self.head.extend([nn.Linear(inputs, outputs), nn.ReLU()])
-        self.head.append(last := nn.Linear(hidden[-1], 2))
+        last = nn.Linear(hidden[-1], 2)
         last.weight.data *= 0.05
+        self.head.append(last)
 
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         """Logits `(n, actions)`, -1e8 where masked, and values `(n,)`.
@@ -66,12 +69,14 @@ class CardNetwork(nn.Module):
         cards = self._cards(encoding)
         games, actions = masks.nonzero(as_tuple=True)
 
-        in_stock, is_placed = encoding.places.sign(), encoding.slots.sign()
+        in_stock = encoding.places.sign()
+        is_placed = encoding.slots.sign()
         areas = torch.stack([in_stock, is_placed - in_stock, 1 - encoding.states.sign()], dim=1)
         by_area = (areas.to(cards.dtype) @ cards).flatten(1) / 6  # the stock, the piles, the unseen
         table = self.from_table(torch.cat([encoding.table, by_area], dim=1))
         moves = self.from_move(self._moves(encoding, cards, games, actions))
-        return by_position(self.head(moves + table.index_select(0, games)), masks, games, actions)
+        outputs = self.head(moves + table.index_select(0, games))
+        return by_position(outputs, masks, games, actions)
 
     def _embedded(self, encoding: Encoding) -> Tensor:
         """`self.embed(encoder.rows(encoding))`, without building the one-hot rows."""
@@ -86,9 +91,10 @@ class CardNetwork(nn.Module):
 
     def _cards(self, encoding: Encoding) -> Tensor:
         """`(games, 52, width)`, after the message passing."""
-        cards, own = self._embedded(encoding), self.encoder.cards.expand_as(encoding.slots)
-        near = torch.stack([own, encoding.neighbours(-1), encoding.neighbours(1)], dim=2)
-        games = torch.arange(own.shape[0], device=own.device)
+        cards = self._embedded(encoding)
+        itself = self.encoder.cards.expand_as(encoding.slots)
+        near = torch.stack([itself, encoding.neighbours(-1), encoding.neighbours(1)], dim=2)
+        games = torch.arange(itself.shape[0], device=itself.device)
         links = _in_batch(games[:, None, None], torch.cat([encoding.relatives, near], dim=2))
         for number, one_round in enumerate(self.rounds):
             cards = one_round(cards, links, is_first=number == 0)
@@ -97,12 +103,15 @@ class CardNetwork(nn.Module):
 
     def _moves(self, encoding: Encoding, cards: Tensor, games: Tensor, actions: Tensor) -> Tensor:
         """What each legal move sees, `(moves, numbers)`. The turn moves no card."""
-        encoder, count, game = self.encoder, cards.shape[0], games[:, None]
+        encoder = self.encoder
+        count = cards.shape[0]
+        game = games[:, None]
         card = actions // encoder.targets
-        places, slots, kinds = (
-            pad(by_card, (0, 1)) for by_card in (encoding.places, encoding.slots, encoding.kinds)
-        )
-        place, in_view = places[games, card], encoding.in_view[games, actions]
+        places = pad(encoding.places, (0, 1))  # a column of zeros stands for no card
+        slots = pad(encoding.slots, (0, 1))
+        kinds = pad(encoding.kinds, (0, 1))
+        place = places[games, card]
+        in_view = encoding.in_view[games, actions]
         near = encoding.line[game, (slots[games, card, None] + self.neighbours).clamp(min=0)]
         their_places = places.flatten()[_in_batch(game, in_view)]
         later = (their_places - place[:, None]).sign() * (their_places * place[:, None]).sign()
@@ -112,11 +121,10 @@ class CardNetwork(nn.Module):
         group_sums = (self.groups @ _pick(rows, stock).flatten(1)).view(-1, cards.shape[2])
         suit = SUITS * games + (card // RANKS).clamp(max=SUITS - 1)
         target = torch.where(card < CARDS, actions % encoder.targets, encoder.targets)
+        groups = self.groups_by_place.index_select(0, place) * count + game
         parts = [
             _pick(rows, _in_batch(game, torch.cat([in_view, near], dim=1))).flatten(1),
-            _pick(group_sums, self.groups_by_place.index_select(0, place) * count + game).flatten(
-                1
-            ),
+            _pick(group_sums, groups).flatten(1),
             2 * _pick(_suit_means(cards).flatten(0, 1), suit),
             later,
             one_hot(target, encoder.targets + 1),
@@ -185,12 +193,13 @@ def _pick(rows: Tensor, numbers: Tensor) -> Tensor:
 
 
 def _packet_groups(size: int) -> Tensor:
-    """`[own place, group, place]`: the stock's cards before and behind, by place in their packet.
+    """`[taken, group, place]`: the stock's cards before and behind, by place in their packet.
 
     Taking a card moves all those behind it one place forward, so the groups fare differently.
     """
-    places, own = torch.arange(1, size + 1), torch.arange(size + 1)[:, None]
-    sides = (places < own, places > own)
+    places = torch.arange(1, size + 1)
+    taken = torch.arange(size + 1)[:, None]  # the place of the card that moves; 0 if it has none
+    sides = (places < taken, places > taken)
     groups = [side & (places % PACKET == rest) for side in sides for rest in range(PACKET)]
-    groups.append((places > own) & ((places - own) % PACKET == 0) & (own > 0))
+    groups.append((places > taken) & ((places - taken) % PACKET == 0) & (taken > 0))
     return torch.stack(groups, dim=1) / 3

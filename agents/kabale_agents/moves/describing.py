@@ -8,8 +8,9 @@ from kabale_agents.core.agent import BAD_OBSERVATION
 from kabale_agents.games import toolkit_of
 from kabale_agents.moves.features import Workspace, describe_moves
 from kabale_agents.moves.games import move_tools_of
-from kabale_agents.moves.lookahead import DEFAULT_LOOKAHEAD, MOST_LOOKAHEAD, Outlook
+from kabale_agents.moves.lookahead import DEFAULT_LOOKAHEAD, Outlook
 from kabale_agents.puzzle.visited import new_table
+from kabale_agents.weights.about import MOST_LOOKAHEAD
 from kabale_env.engine.cards import holds
 from kabale_env.engine.flow import turn_action
 from kabale_env.engine.observation import BYTE_MAX, recall
@@ -33,7 +34,8 @@ class MoveFeatures(NamedTuple):
 
 def new_workspace(game: Game, options: Options, lookahead: int) -> Workspace:
     toolkit = toolkit_of(game)
-    slots = 2 << whole_number("lookahead", lookahead, 1, MOST_LOOKAHEAD).bit_length()
+    lookahead = whole_number("lookahead", lookahead, 1, MOST_LOOKAHEAD)
+    slots = 2 << lookahead.bit_length()
     return Workspace(
         states=options.new_states(game, 2),
         puzzles=records(toolkit.puzzle),
@@ -46,7 +48,8 @@ def new_workspace(game: Game, options: Options, lookahead: int) -> Workspace:
 
 class FeatureMaker:
     def __init__(self, game: Game, lookahead: int = DEFAULT_LOOKAHEAD, threads: int = 1) -> None:
-        self._game, self.threads = game, threads
+        self._game = game
+        self.threads = threads
         self._record = dtype_of(move_tools_of(game).features)
         options = Options(auto_win=False, stall_limit=BYTE_MAX)
         self._spaces = [new_workspace(game, options, lookahead) for _ in range(threads)]
@@ -69,9 +72,9 @@ class FeatureMaker:
 def _could_be_played(state: State, actions: Array) -> bool:
     moves = card_moves(state, reachable(state) & state.seen)
     for action in actions:
-        if action != turn_action(state) and not holds(
-            moves[action % len(moves)], action // len(moves)
-        ):
+        card = action // len(moves)
+        target = action % len(moves)
+        if action != turn_action(state) and not holds(moves[target], card):
             return False
     return True
 

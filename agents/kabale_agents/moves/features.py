@@ -2,7 +2,7 @@
 
 They are computed from a position rebuilt from the observation, so they cannot depend on an unseen
 card. Counts are divided by a typical size, to be near 1. Stored weights depend on every field
-here and in the games' `features` modules: a change needs a new FEATURES_VERSION beside the old.
+here and in the games' `features` modules: a change needs a new `FEATURES_VERSION` of weights.
 """
 
 from typing import Annotated, Any, NamedTuple
@@ -17,7 +17,6 @@ from kabale_env.engine.state import UNLIMITED, State, opening_face_down
 from kabale_env.jit import Array, Float, compiled
 from kabale_env.jit.instructions import count_of, lowest_of
 
-FEATURES_VERSION = 1
 ModuloThree = Annotated[Array, ("f4", 3)]
 PLACES = 6
 UNSEEN, IN_REACH, SOON_IN_REACH, STRANDED, COVERING, BOTTOM = range(PLACES)
@@ -104,10 +103,10 @@ def preview(puzzle: Puzzle, node: Node, state: State, action: int) -> None:
     raise NotImplementedError
 
 
-def describe_own(
+def describe_for_game(
     features: Any, state: State, puzzle: Puzzle, after: Node, outlook: Outlook, action: int
 ) -> None:
-    """Write the game's own features."""
+    """Write the features that only this game has."""
     raise NotImplementedError
 
 
@@ -160,7 +159,8 @@ def _describe_effect(
     unseen = ALL_CARDS & ~puzzle.known
     turn_ups = after.heads & puzzle.covering & after.fitting
     old_turn_ups = after.heads & puzzle.covering & before.fitting
-    plays, old_plays = after.reach & after.fitting, before.reach & before.fitting
+    plays = after.reach & after.fitting
+    old_plays = before.reach & before.fitting
     features.turns_up = before.face_down - after.face_down
     features.turn_ups_ready = count_of(turn_ups)
     features.turn_ups_gained = count_of(turn_ups & ~old_turn_ups)
@@ -229,7 +229,8 @@ def _compare_outlooks(moves: Array, outlooks: Array, unseen: CardSet, stock: Car
         fitting |= outlooks[index].fitting & unseen
         fewest_face_down = min(fewest_face_down, outlooks[index].fewest_face_down)
     for index in range(len(moves)):
-        features, outlook = moves[index], outlooks[index]
+        features = moves[index]
+        outlook = outlooks[index]
         features.forgone_heads = count_of(moved & ~outlook.moved)
         features.forgone_reach = count_of(reached & ~outlook.reached) / 3
         features.forgone_plays = count_of(playable & ~outlook.playable) / 2
@@ -240,11 +241,15 @@ def _compare_outlooks(moves: Array, outlooks: Array, unseen: CardSet, stock: Car
 @compiled
 def describe_moves(state: State, actions: Array, moves: Array, space: Workspace) -> None:
     """Fill a zeroed record of `moves` for each of `actions`, all legal as direct moves."""
-    puzzle, before, after = space.puzzles[0], space.ends[0], space.ends[1]
+    puzzle = space.puzzles[0]
+    before = space.ends[0]
+    after = space.ends[1]
     set_up(puzzle, before, state, state.seen)
     list_moves(puzzle, before)
     for index in range(len(actions)):
-        features, outlook, action = moves[index], space.outlooks[index], actions[index]
+        features = moves[index]
+        outlook = space.outlooks[index]
+        action = actions[index]
         space.ends[1] = before
         card = NO_CARD if action == turn_action(state) else action // len(state.moves)
         if card == NO_CARD:
@@ -263,6 +268,6 @@ def describe_moves(state: State, actions: Array, moves: Array, space: Workspace)
         _describe_effect(features, state, puzzle, before, after)
         _describe_outlook(features, state, puzzle, outlook)
         _describe_position(features, state)
-        describe_own(features, state, puzzle, after, outlook, action)
+        describe_for_game(features, state, puzzle, after, outlook, action)
     if len(actions):
         _compare_outlooks(moves, space.outlooks, ALL_CARDS & ~state.seen, state.stock_cards)

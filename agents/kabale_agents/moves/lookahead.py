@@ -14,7 +14,7 @@ from kabale_env.engine.cards import CardSet
 from kabale_env.jit import Array, Flag, Float, Int, compiled, inlined
 from kabale_env.jit.instructions import count_of
 
-DEFAULT_LOOKAHEAD, MOST_LOOKAHEAD = 32, 4096  # positions for each move
+DEFAULT_LOOKAHEAD = 32  # positions for each move
 _DISCOUNT = 0.7
 
 
@@ -38,7 +38,8 @@ class Outlook:
 
 @inlined
 def _note(outlook: Outlook, puzzle: Puzzle, node: Node, heads: CardSet, weight: float) -> None:
-    moved, playable = heads & ~node.heads, node.reach & node.fitting
+    moved = heads & ~node.heads
+    playable = node.reach & node.fitting
     if moved and not outlook.moved:
         outlook.first_turn_up = weight
     outlook.moved_soon += weight * count_of(moved & ~outlook.moved)
@@ -63,18 +64,23 @@ def look_ahead(
     outlook.moved = outlook.reached = outlook.playable = outlook.fitting = 0
     outlook.moved_soon = outlook.reached_soon = outlook.playable_soon = 0.0
     outlook.unseen_fitting_soon = outlook.first_turn_up = 0.0
-    outlook.fewest_face_down, outlook.fewest_in_stock = nodes[0].face_down, count_of(nodes[0].stock)
+    outlook.fewest_face_down = nodes[0].face_down
+    outlook.fewest_in_stock = count_of(nodes[0].stock)
     forget_all(table)
     remember(table, key_of(puzzle, nodes[0]), nodes[0].passes_left)
     _note(outlook, puzzle, nodes[0], heads, 1.0)
 
-    current, size, depth_ends, weight = 0, 1, 1, _DISCOUNT
+    current = 0  # the node whose moves are being tried
+    size = 1
+    depth_ends = 1  # the first node of the next depth
+    weight = _DISCOUNT
     while current < size < len(nodes):
         move = take_untried(puzzle, nodes[current])
         if move == NO_MOVE:
             current += 1
             if current == depth_ends:
-                depth_ends, weight = size, weight * _DISCOUNT
+                depth_ends = size
+                weight *= _DISCOUNT
             continue
         nodes[size] = nodes[current]
         make_move(puzzle, nodes[size], move)
@@ -82,4 +88,5 @@ def look_ahead(
             list_moves(puzzle, nodes[size])
             _note(outlook, puzzle, nodes[size], heads, weight)
             size += 1
-    outlook.fullness, outlook.is_complete = size / len(nodes), current == size
+    outlook.fullness = size / len(nodes)
+    outlook.is_complete = current == size

@@ -88,7 +88,8 @@ def _row_of(puzzle: KabalePuzzle, node: KabaleNode, card: int) -> int:
 
 @compiled
 def _blockers(puzzle: KabalePuzzle, node: KabaleNode) -> CardSet:
-    cards, heads = 0, node.heads
+    cards = 0
+    heads = node.heads
     while heads:
         head = lowest_of(heads)
         heads = without_lowest(heads)
@@ -100,12 +101,15 @@ def _blockers(puzzle: KabalePuzzle, node: KabaleNode) -> CardSet:
 @compiled
 def _describe_best_case(features: KabaleFeatures, puzzle: KabalePuzzle, after: KabaleNode) -> None:
     unseen = ALL_CARDS & ~puzzle.known
-    best, orders = -1.0, after.orders
+    best = -1.0
+    orders = after.orders
     while orders:
         order = ROW_ORDERS[lowest_of(orders)]
         orders = without_lowest(orders)
         rows = best_case(puzzle, after, order)
-        fitting, burial, ranks_above = 0, 0, ALL_RANKS
+        fitting = 0
+        burial = 0
+        ranks_above = ALL_RANKS
         for index in range(SUITS):
             suit = in_suit(ALL_RANKS, order[index])
             fitting |= in_suit(ranks_above, order[index]) & (
@@ -126,7 +130,8 @@ def _describe_best_case(features: KabaleFeatures, puzzle: KabalePuzzle, after: K
 def _describe_card(
     features: KabaleFeatures, card: int, puzzle: KabalePuzzle, after: KabaleNode, outlook: Outlook
 ) -> None:
-    index, opened = _row_of(puzzle, after, card), open_rows(puzzle, after)
+    index = _row_of(puzzle, after, card)
+    opened = open_rows(puzzle, after)
     suits_left = ALL_CARDS & ~_suits_of_first_rows(after, opened)
     same_rank = (ACES << rank_of(card)) & ~only(card)
     next_row = in_suit(ALL_RANKS, after.row_suit[index + 1]) if index + 1 < opened else suits_left
@@ -147,8 +152,8 @@ def _describe_card(
         features.unseen_lead = (count_of(suit & ~puzzle.known) - mean_unseen) / 2
 
 
-@implements(shared.describe_own, KabaleFeatures, inline=False)
-def describe_own(
+@implements(shared.describe_for_game, KabaleFeatures, inline=False)
+def describe_for_game(
     features: KabaleFeatures,
     state: Kabale,
     puzzle: KabalePuzzle,

@@ -105,7 +105,8 @@ def _uncovered_by(state: Klondike, action: int) -> int:
     card = action // TARGETS
     if action % TARGETS == TO_FOUNDATION or not holds(state.face_up, card):
         return NO_CARD
-    column, height = state.pile_of[card] - 1, state.height_of[card] - 1
+    column = state.pile_of[card] - 1
+    height = state.height_of[card] - 1
     return (
         int(state.piles[column, height - 1]) if height > state.pile_face_down[column] else NO_CARD
     )
@@ -144,7 +145,8 @@ def _distance(foundation: CardSet, card: int) -> int:
 def _describe_kind(
     features: KlondikeFeatures, state: Klondike, puzzle: KlondikePuzzle, move: int
 ) -> None:
-    card, goes_up = move % ONTO_COLUMN, move < ONTO_COLUMN
+    card = move % ONTO_COLUMN
+    goes_up = move < ONTO_COLUMN
     is_safe = holds(safe_cards(state.foundation), card)
     features.to_foundation = goes_up
     features.stock_to_foundation = goes_up and holds(state.stock_cards, card)
@@ -206,7 +208,8 @@ def _describe_table(
     after: KlondikeNode,
     outlook: Outlook,
 ) -> None:
-    unseen, due = ALL_CARDS & ~puzzle.known, next_for(after.foundation)
+    unseen = ALL_CARDS & ~puzzle.known
+    due = next_for(after.foundation)
     covering = after.heads & puzzle.covering
     stuck = covering & ~outlook.moved
     _locate(features.wanted_parents, parents_of(covering & ~after.fitting), puzzle, after, outlook)
@@ -226,16 +229,18 @@ def _describe_table(
     for column in range(len(state.pile_size)):
         features.columns_to_clear += (state.pile_face_down[column] > 0) / 4
         features.deepest_column = max(features.deepest_column, state.pile_face_down[column] / 6)
-    lowest, highest = KING + 1, 0
+    lowest = KING + 1
+    highest = 0
     for suit in range(SUITS):
         size = count_of(ranks_in(after.foundation, suit))
-        lowest, highest = min(lowest, size), max(highest, size)
+        lowest = min(lowest, size)
+        highest = max(highest, size)
     features.lowest_foundation, features.foundation_spread = lowest / 4, (highest - lowest) / 4
     features.below_foundation_high = min(state.foundation_high - count_of(state.foundation), 2)
 
 
-@implements(shared.describe_own, KlondikeFeatures, inline=False)
-def describe_own(
+@implements(shared.describe_for_game, KlondikeFeatures, inline=False)
+def describe_for_game(
     features: KlondikeFeatures,
     state: Klondike,
     puzzle: KlondikePuzzle,
@@ -246,7 +251,9 @@ def describe_own(
     _describe_table(features, state, puzzle, after, outlook)
     if action == TURN:
         return
-    move, card, target = _move_meant(state, action), action // TARGETS, action % TARGETS
+    move = _move_meant(state, action)
+    card = action // TARGETS
+    target = action % TARGETS
     features.splits_run = _uncovered_by(state, action) != NO_CARD
     _describe_kind(features, state, puzzle, move)
     _describe_relatives(features, only(move % ONTO_COLUMN), puzzle, after, outlook)
