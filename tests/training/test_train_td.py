@@ -1,6 +1,7 @@
 """`kabale train --policy td`."""
 
 import csv
+import pickle
 import shlex
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from kabale_agents.afterstates.features import Description
 from kabale_agents.weights.archive import load_arrays
 from kabale_env.jit import records
 from kabale_training import train
+from kabale_training.learning import td
+from kabale_training.learning.parts import trainer_parts
 from kabale_training.learning.td import add_rows, lambda_returns, step_rows
 
 TRAIN = "train kabale --policy td --set envs=16,batch_size=64,validation_games=10,hidden=[8]"
@@ -106,3 +109,13 @@ def test_a_short_run_learns(folder, task, measure, gain):
 def test_what_td_would_ignore_is_refused(kabale, folder, arguments, cause):
     assert cause in kabale(f"train {arguments} --policy td --out run", status=2).err
     assert not (folder / "run").exists()
+
+
+def test_the_part_for_kabale_compile_runs_the_trainers_kernels(monkeypatch):
+    called = []
+    kernels = ["rank", "_play_lines", "add_rows", "step_rows"]
+    for name in kernels:
+        monkeypatch.setattr(td, name, lambda *_, name=name: called.append(name))
+    [part] = trainer_parts(["kabale"])
+    pickle.loads(pickle.dumps(part)).run()
+    assert called == kernels
