@@ -1,13 +1,17 @@
 """The examples run as scripts, briefly."""
 
+import functools
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import sb3_contrib
 
 from helpers import read_results
+from kabale_training import TrainingRun
 
 EXAMPLES = Path(__file__).parent.parent / "docs/examples"
 pytestmark = pytest.mark.slow
@@ -44,3 +48,51 @@ def test_an_algorithm_learns_and_ends_in_a_score(folder, script, name, steps, le
     [result] = read_results(f"runs/{name}/seed-0/results.json")
     assert result["win_rate"] > least
     assert result["training"]["steps_counted"] == (name in ("ppo", "pqn"))
+
+
+def run_here(script, monkeypatch, *arguments):
+    """In this process, with few validation games. Returns the script's variables."""
+    brief = functools.partial(TrainingRun, validations=1, validation_games=5)
+    monkeypatch.setattr("kabale_training.TrainingRun", brief)
+    monkeypatch.setattr(sys, "argv", [script, "--games", "5", *map(str, arguments)])
+    return runpy.run_path(str(EXAMPLES / script))
+
+
+def test_the_template_goes_on_after_an_interruption(folder, monkeypatch):
+    def interrupt(run, agent):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(TrainingRun, "validate", interrupt)  # which is due after the first update
+        run_here("ppo.py", patch, "--steps", 32768)
+    optimizer = run_here("ppo.py", monkeypatch, "--steps", 32768)["optimizer"]
+    assert optimizer.state_dict()["state"][0]["step"] == 32768 / 512
+    training = read_results("runs/ppo/seed-0/results.json")[0]["training"]
+    assert (training["steps"], training["resumes"], training["finished"]) == (32768, 1, True)
+
+
+def test_a_schedule_added_to_the_sb3_example_spans_the_run(folder, monkeypatch):
+    shares = []
+
+    def schedule(left):
+        shares.append(left)
+        return 3e-4 * left
+
+    scheduled = functools.partial(sb3_contrib.MaskablePPO, learning_rate=schedule, n_epochs=1)
+    monkeypatch.setattr(sb3_contrib, "MaskablePPO", scheduled)
+    monkeypatch.setattr(scheduled, "load", scheduled.func.load, raising=False)
+    run_here("with_sb3.py", monkeypatch, "--task", "KlondikePlain", "--steps", 4 * 8192)
+    assert sorted(set(shares)) == [0, 0.25, 0.5, 0.75, 1]
+    [result] = read_results("runs/sb3/seed-0/results.json")
+    assert [point["steps"] for point in result["training"]["curve"]] == [0, 4 * 8192]
+    assert (result["training"]["finished"], result["settings"]) == (True, {"temperature": 1})
+
+
+def test_optuna_marks_a_trial_of_the_documented_sweep_as_pruned(folder, monkeypatch):
+    optuna = pytest.importorskip("optuna")
+    page = (EXAMPLES.parent / "own-algorithm.md").read_text("utf-8")
+    [code] = re.findall(r"```python\n(import optuna.*?)```", page, re.S)
+    study = optuna.create_study(direction="maximize", pruner=optuna.pruners.ThresholdPruner(1.1))
+    monkeypatch.setattr(optuna, "create_study", lambda **_: study)
+    exec(code.replace("steps=400_000", "steps=4096, validation_games=5"), {})
+    assert [trial.state.name for trial in study.trials] == ["PRUNED", "PRUNED"]

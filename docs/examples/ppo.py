@@ -1,6 +1,10 @@
-"""PPO in plain PyTorch on the raw cards: a template for your own algorithm."""
+"""PPO in plain PyTorch on the raw cards: a template for your own algorithm.
+
+If the job is pre-empted, start it again: it goes on from its checkpoint.
+"""
 
 import argparse
+from pathlib import Path
 
 import torch
 from torch.distributions import Categorical
@@ -13,8 +17,13 @@ parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--steps", type=int, default=1_966_080)
 parser.add_argument("--games", type=int, help="to score, if not all of the task's")
 args = parser.parse_args()
-ENVS, LENGTH, BATCH = 512, 32, 512  # games side by side, steps of each per update, minibatch
-GAMMA, LAMBDA, CLIP = 0.998, 0.85, 0.2
+
+ENVS = 512  # games side by side
+LENGTH = 32  # steps of each game between two updates
+BATCH = 512
+GAMMA = 0.998
+LAMBDA = 0.85
+CLIP = 0.2
 
 
 class Network(CardNetwork):
@@ -25,7 +34,8 @@ class Network(CardNetwork):
 
     @torch.no_grad()
     def act_batch(self, observations, masks, games):
-        return self(torch.tensor(observations), torch.tensor(masks))[0].argmax(dim=1)
+        logits, _ = self(torch.tensor(observations), torch.tensor(masks))
+        return logits.argmax(dim=1)
 
 
 def state_of(observations, info):
@@ -41,34 +51,48 @@ def rollout(network, envs, state):
         policy = Categorical(logits=logits, validate_args=False)
         actions = policy.sample()
         observations, rewards, ended, _, info = envs.step(actions.numpy())
-        outcome = torch.tensor(rewards).float(), torch.tensor(~ended)
-        steps.append((*state, actions, policy.log_prob(actions), values, *outcome))
+        rewards = torch.tensor(rewards).float()
+        goes_on = torch.tensor(~ended)
+        steps.append((*state, actions, policy.log_prob(actions), values, rewards, goes_on))
         state = state_of(observations, info)
-    *seen, values, rewards, goes_on = map(torch.stack, zip(*steps, strict=True))
+    columns = [torch.stack(column) for column in zip(*steps, strict=True)]
+    observations, masks, actions, log_probs, values, rewards, goes_on = columns
 
-    advantages, advantage, later = torch.zeros_like(values), 0, network(*state)[1]
+    advantages = torch.zeros_like(values)
+    advantage = 0
+    _, next_values = network(*state)
     for step in reversed(range(LENGTH)):
-        future = GAMMA * goes_on[step] * (later + LAMBDA * advantage)
-        advantages[step] = advantage = rewards[step] + future - values[step]
-        later = values[step]
-    return state, [column.flatten(0, 1) for column in (*seen, advantages, advantages + values)]
+        future = GAMMA * goes_on[step] * (next_values + LAMBDA * advantage)
+        advantage = rewards[step] + future - values[step]
+        advantages[step] = advantage
+        next_values = values[step]
+    samples = (observations, masks, actions, log_probs, advantages, advantages + values)
+    return state, [column.flatten(0, 1) for column in samples]
 
 
 def loss_of(network, entropy_weight, samples):
-    *state, actions, before, advantages, returns = samples
-    logits, values = network(*state)
+    observations, masks, actions, old_log_probs, advantages, returns = samples
+    logits, values = network(observations, masks)
     policy = Categorical(logits=logits, validate_args=False)
-    ratio = (policy.log_prob(actions) - before).exp()
+    ratio = (policy.log_prob(actions) - old_log_probs).exp()
     advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
     gain = torch.min(ratio * advantages, ratio.clamp(1 - CLIP, 1 + CLIP) * advantages)
     return (3 * (values - returns) ** 2 - gain - entropy_weight * policy.entropy()).mean()
 
 
-run = TrainingRun("KlondikeDraw3", f"runs/ppo/seed-{args.seed}", seed=args.seed, budget=args.steps)
+out = Path(f"runs/ppo/seed-{args.seed}")
+run = TrainingRun("KlondikeDraw3", out, seed=args.seed, budget=args.steps, resume=True)
 envs = run.make_envs(ENVS, autoreset_mode="SameStep", stall_limit=12)
 torch.manual_seed(args.seed)
 network = Network("klondike")
 optimizer = torch.optim.Adam(network.parameters(), eps=1e-5)
+
+# The run keeps its own steps, clock and curve. The weights are yours to keep.
+checkpoint = out / "checkpoint.pt"
+if checkpoint.exists():
+    saved = torch.load(checkpoint)
+    network.load_state_dict(saved["network"])
+    optimizer.load_state_dict(saved["optimizer"])
 
 state = state_of(*envs.reset())
 while run.steps < run.budget:
@@ -80,6 +104,9 @@ while run.steps < run.budget:
         loss_of(network, 0.03 * left, [column[batch] for column in samples]).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 0.5)
         optimizer.step()
+    draft = out / "checkpoint.tmp"  # so that a kill cannot leave half a checkpoint
+    torch.save({"network": network.state_dict(), "optimizer": optimizer.state_dict()}, draft)
+    draft.replace(checkpoint)
     if run.validation_is_due:
         print(run.validate(network))
 print(run.score(network, games=args.games))

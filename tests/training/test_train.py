@@ -25,6 +25,7 @@ from helpers import (
     wait_for,
 )
 from kabale_agents import load_agent
+from kabale_agents.loading.names import parse_value
 from kabale_agents.moves.describing import FeatureMaker
 from kabale_agents.moves.feature_cache import FeatureCache
 from kabale_agents.weights.archive import load_arrays
@@ -366,3 +367,18 @@ def test_a_policy_is_not_fooled_by_spaces_of_the_right_size():
     lookalike = gym.spaces.Box(0, 1, (282,)), gym.spaces.Discrete(157)
     with pytest.raises(ValueError, match="unchanged spaces"):
         MoveScoringPolicy(*lookalike, lambda _: 0.1)
+
+
+@pytest.mark.parametrize("policy", ["moves", "cards", "mlp", "td"])
+def test_the_documented_defaults_are_the_real_ones(policy):
+    page = (pathlib.Path(__file__).parents[2] / "docs/training.md").read_text("utf-8")
+    table = page[page.index("| setting | `moves`") :].partition("\n\n")[0]
+    head, _, *rows = ([cell.strip(" `") for cell in row.split("|")] for row in table.splitlines())
+    defaults = Settings.checked({"game": "kabale", "policy": policy}).given()
+    for row in rows:
+        name, cell = row[1], row[head.index(policy)]
+        if not cell:
+            with pytest.raises(ValueError, match=f"{name} is a setting of"):
+                Settings.checked({"game": "kabale", "policy": policy, name: 1})
+        elif cell != "by length":
+            assert defaults[name] == parse_value(cell), name
