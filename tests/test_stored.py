@@ -17,7 +17,7 @@ from kabale_agents.human.storage import Storage
 from kabale_agents.weights.archive import load_arrays
 from kabale_env import read_episodes
 from kabale_env.sb3 import PatienceVecEnv
-from kabale_training import benchmark
+from kabale_training import TrainingRun, benchmark
 
 STORED = Path(__file__).parent / "stored"
 
@@ -206,3 +206,16 @@ def test_a_run_of_td_and_a_users_own_runs_of_version_0_4_open(folder, kabale):
     advice = kabale("train KabaleDraw3 --out td --resume --steps 21000").out
     assert "--agent ./td " in advice  # and not the built-in agent
     assert load_arrays(Path("td/last.npz"))[0]["steps"] >= 21000
+
+
+def test_runs_of_format_2_score_as_they_did_and_resume(folder, kabale):
+    shutil.copytree(STORED / "run-format-2", folder, dirs_exist_ok=True)
+    kabale("benchmark KlondikePlain --agent plain --games 20 --jobs 0 --json now.json")
+    [now], [then] = read_results("now.json"), read_results("results.json")
+    assert now["training"].items() >= then["training"].items()
+    assert (now["outcomes"], now["settings"]) == (then["outcomes"], {"temperature": 1})
+    kabale("train KlondikePlain --out plain --resume --steps 512")
+    assert load_arrays(Path("plain/last.npz"))[0]["run"]["steps"] == 256 + 512
+
+    run = TrainingRun("KabaleDraw3", "own", seed=1, settings={"rate": 0.1}, budget=200, resume=True)
+    assert (run.steps, run.validation_is_due) == (100, False)

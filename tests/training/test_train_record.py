@@ -43,7 +43,7 @@ def test_a_difference_is_named_by_its_key_at_any_depth():
 
 
 def test_the_folders_of_every_release_give_their_records():
-    folders = [path.parent for path in STORED.rglob("run.json")]
+    folders = [path.parent for path in STORED.rglob("run.json") if "run-format-2" not in path.parts]
     records = {folder: read_stored_run(folder).record for folder in folders}
     assert all(record.finished and record.curve for record in records.values())
     td = records[STORED / "release-0.4.0/td"]

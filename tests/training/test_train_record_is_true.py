@@ -397,3 +397,9 @@ def test_a_run_for_a_cluster_needs_no_gpu_here():
             pass
     with planning.planned_runs(order("cuda:99", True)) as [plan]:
         assert plan.settings.device == "cuda:99"
+
+
+def test_the_command_that_scores_a_run_has_the_quotes_of_any_shell(capsys):
+    train("kabale", Path("my runs", "a"), steps=256, **MLP)
+    command = 'kabale benchmark kabale --option draw=3 --agent "my runs/a" --seed validation'
+    assert f"score it with: {command}\n" in capsys.readouterr().out

@@ -205,7 +205,9 @@ class AgentSource:
 def _joined(run: RunRecord, of_weights: RunRecord) -> RunRecord:
     """The record of a `TrainingRun` whose agent brought stored weights, which may know more."""
     record = run.model_copy()
-    record.steps = max(run.steps or 0, of_weights.steps or 0)
+    # A saved model's `steps` are those that were planned, which the run may not have reached.
+    brought = of_weights.steps if of_weights.policy else of_weights.scored_step
+    record.steps = max(run.steps or 0, brought or 0)
     record.scored_step = record.steps
     record.scored_deals_seen = max(run.scored_deals_seen, of_weights.scored_deals_seen)
     record.simulated_steps = max(run.simulated_steps, of_weights.simulated_steps)

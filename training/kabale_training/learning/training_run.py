@@ -231,7 +231,8 @@ def _resumed(path: Path, wanted: StoredRun) -> StoredRun:
             f"cannot resume {path}: its run and this one differ in "
             f"{differences_in_words(differences)}"
         )
-    record.settings = with_length(record.settings, {"budget": wanted.record.settings["budget"]})
+    length = {"budget": wanted.record.settings["budget"]}
+    record.settings = with_length(record.settings, length, units=["budget"])
     record.uses = record.uses or wanted.record.uses
     record.resumes += 1
     return stored
