@@ -4,8 +4,10 @@
     python benchmarks/baselines.py FOLDER KlondikeDraw3 --row td --row search
 
 A row that is named replaces the shipped one, or is added, and the others stay as they are.
-FOLDER keeps each row's runs and results file, so that an interrupted command can be repeated. A
-file that is there is not made again: delete it if its agent has changed. Then run `make docs`.
+Run `make docs` afterwards.
+
+FOLDER keeps each row's runs and results file, so that an interrupted command can be repeated. What
+is there is not made again: delete a row's file and runs if its agent or its trainer has changed.
 """
 
 import argparse

@@ -43,7 +43,7 @@ def points(gain: Estimate | None) -> str:
 
 def steps_in_brief(steps: float) -> str:
     """Such as 2.0M or 5,000, and nothing for none."""
-    if steps >= 100_000:
+    if steps >= 1_000_000:
         return f"{steps / 1e6:.1f}M"
     return f"{math.ceil(steps):,}" if steps else ""
 
