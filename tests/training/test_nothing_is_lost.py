@@ -143,8 +143,9 @@ def test_a_folder_that_a_run_is_writing_is_not_touched(kabale, folder, flags):
     line, inner = f"train kabale {tiny} --steps 10000000000", "run/seed-0" if flags else "run"
     live = start(f"{line} {flags} --out run")
     try:
-        wait_for(lambda: count_lines(f"{inner}/progress.csv") > 1, live)
-        files = [Path(inner, name) for name in ("best.npz", "progress.csv", "run.json")]
+        # These stay as they are until the second validation, which this run never reaches.
+        files = [Path(inner, name) for name in ("best.npz", "progress.csv", "settings.toml")]
+        wait_for(lambda: files[0].exists() and count_lines(files[1]) > 1, live)
         before = [(path.stat().st_ino, path.read_bytes()) for path in files]
         for more in ("--overwrite", "--resume"):
             for where in (f"{flags} --out run", f"--out {inner}"):
@@ -182,7 +183,7 @@ BENCHMARK = "benchmark KabaleDraw3 --games 2"
         "solve kabale --deals deals.txt --winnable deals.txt",
         "analyse episodes.jsonl --json episodes.jsonl",
         "compare results.json --json results.json",
-        "train kabale --deals deals.txt --out . --overwrite",
+        "train kabale --deals mine/deals.txt --out mine --overwrite",
         "train KabaleDraw3 --config run/settings.toml --out run --overwrite",
     ],
 )
@@ -190,11 +191,14 @@ def test_no_output_replaces_a_file_that_the_command_reads(kabale, folder, line):
     shutil.copytree(STORED / "release-0.3.0", folder, dirs_exist_ok=True)
     position = to_text("kabale", Position("kabale", shuffled(0)).observation)
     texts = {"mine.py": MINE, "helper.py": "", "table.txt": "1", "position.txt": position}
-    for name, text in (texts | {"deals.txt": shuffled(0)}).items():
+    texts |= dict.fromkeys(("deals.txt", "mine/deals.txt"), shuffled(0))
+    Path("mine").mkdir()
+    for name, text in texts.items():
         Path(name).write_text(text)
     Path("link").symlink_to("run/best.npz")
     before = contents(folder)
-    assert "is read by this command" in kabale(line, status=2).err
+    cause = "belongs to no run" if "--out mine" in line else "is read by this command"
+    assert cause in kabale(line, status=2).err
     assert contents(folder) == before
 
 
