@@ -1,6 +1,7 @@
 """The learnt value as a planner gets it."""
 
 import random
+import runpy
 import shutil
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from kabale_agents import best_lines, move_values, solve
 from kabale_agents.weights import shipped
 from kabale_env import Position, Positions
 from kabale_env.simulation import StepCounter
+from kabale_training import benchmark
 
 DIRECT = {"stock": "direct"}
 VEGAS = {"passes": 3, "reward": "vegas"}
@@ -26,6 +28,7 @@ RULES = [
     ("kabale", DIRECT),
     ("kabale", {"passes": 3}),
 ]
+EXPECTIMAX = f"{Path(__file__).parent.parent / 'docs/examples/expectimax.py'}:Expectimax"
 SHIPPED = Path(shipped.__file__).parent
 
 
@@ -166,3 +169,43 @@ def test_planning_counts_as_simulation_but_the_lookahead_of_td_does_not():
 
     assert steps_to_decide("td") == 0
     assert steps_to_decide("search") > steps_to_decide("search@budget=1") == one
+
+
+def test_the_expectimax_example_without_a_choice_of_lines_plays_as_td():
+    agents = {"td": "td", "one line": f"{EXPECTIMAX}@lines=1", "searching": EXPECTIMAX}
+    results = benchmark("KlondikeDraw3", agents, games=20, seed=1, jobs=0, episodes=True)
+    actions = {label: [] for label in agents}
+    for episode in results.episodes():
+        actions[episode.agent].append(episode.actions)
+    same = [ours == theirs for ours, theirs in zip(actions["td"], actions["one line"], strict=True)]
+    assert np.mean(same) > 0.7  # it is shown the pruned game, and td is not
+    assert actions["searching"] != actions["one line"]
+    td, one_line, searching = (result["simulated_steps"] for result in results.as_dict()["results"])
+    assert not td
+    assert searching > 3 * one_line > 0
+
+
+def test_the_expectimax_example_takes_the_same_means_as_search():
+    games = fresh_games("klondike", 10, **DIRECT)
+    lines = best_lines("klondike", games.observations, **DIRECT)
+    example = runpy.run_path(EXPECTIMAX.rpartition(":")[0])["Expectimax"]("klondike", DIRECT)
+    means = example.deeper(games.observations, lines.actions[:, 0], lines.values[:, 0])
+    search = made("search", "klondike", **DIRECT).agent.expectimax
+    for position, mean in zip(games, means, strict=True):
+        position.states["deal"] = np.arange(52)
+        [line] = search.lines_from(position.states, 1)[0]
+        assert mean == pytest.approx(search.value_of(position.states, line, 1))
+
+
+def test_a_sampled_position_offers_every_move_of_the_agents_mask_and_sometimes_more():
+    extra = []
+
+    def agent(observation, mask):
+        sampled = Positions.sample("KlondikeDraw3", observation, seed=0).masks[0]
+        extra.append((int((sampled & ~mask).sum()), int((mask & ~sampled).sum())))
+        return mask.argmax()
+
+    benchmark("KlondikeDraw3", agent, games=20, seed=1, jobs=0)
+    more, fewer = np.transpose(extra)
+    assert more.any()
+    assert not fewer.any()

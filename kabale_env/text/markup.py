@@ -26,7 +26,8 @@ _THINKING = {
     "Granite 3, whose opening words any model may write": ("(?!)", r"here(?: is|'s) my response:"),
     "OpenThinker": (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),
 }
-_OPENS, _CLOSES = map("|".join, zip(*_THINKING.values(), strict=True))
+_OPENS = "|".join(opens for opens, _ in _THINKING.values())
+_CLOSES = "|".join(closes for _, closes in _THINKING.values())
 _THINKING_TAG = re.compile(f"(?P<opens>{_OPENS})|{_CLOSES}", re.IGNORECASE)
 
 _ANSWER_NAME = r"(?:(?:final|best|chosen|selected|my)[ _-]?)?(?:move|answer|action|choice)"
@@ -66,11 +67,14 @@ _REWRITES = [
 
 def without_thinking(reply: str) -> str | None:
     """None if the thinking never ends. With no opening tag, it began where the reply did."""
-    kept, start, is_thinking = "", 0, False
+    kept = ""
+    start = 0
+    is_thinking = False
     for tag in _THINKING_TAG.finditer(reply):
         if not is_thinking:
             kept = f"{kept}{reply[start : tag.start()]}\n" if tag["opens"] else ""
-        start, is_thinking = tag.end(), bool(tag["opens"])
+        start = tag.end()
+        is_thinking = bool(tag["opens"])
     return None if is_thinking else kept + reply[start:]
 
 
@@ -91,7 +95,9 @@ def _card_name(card: re.Match[str]) -> str:
 
 def _unpacked(text: str) -> str:
     """Each JSON object gives way to its answer fields. Its other fields are reasoning."""
-    parts, end, failures = [], 0, 0
+    parts = []
+    end = 0
+    failures = 0
     for brace in _JSON_OBJECT.finditer(text):
         if brace.start() >= end and failures < _MOST_FAILURES:
             try:

@@ -21,6 +21,7 @@ from kabale_env.games import find_game
 from kabale_env.jit import Array
 from kabale_env.options import Options
 from kabale_env.position import Position
+from kabale_env.run_record.folder import BEST
 from kabale_env.support.checks import whole_number
 
 DEFAULT_BUDGET = 100_000
@@ -86,7 +87,7 @@ def _check_weights(weights: Weights, rules: Options) -> None:
         raise ValueError("a search needs the weights of a run of kabale train --policy td")
     if bool(weights.trained_options().passes) != bool(rules.passes):
         limit = "under a pass limit" if rules.passes else "with no pass limit"
-        raise ValueError(f"this game is played {limit}, so a search needs weights that learnt so")
+        raise ValueError(f"this game is played {limit}, and needs weights that learnt {limit}")
 
 
 def kept_searcher(game: str, options: Options, weights: Path | None = None) -> SearchAgent:
@@ -94,17 +95,18 @@ def kept_searcher(game: str, options: Options, weights: Path | None = None) -> S
 
     `weights` is a run's folder or a `.npz`. They are loaded anew once training has changed them.
     """
-    stamps: tuple[tuple[int, int], ...] = ()
+    stamp = None
     if weights is not None:
         weights = weights.absolute()
-        files = sorted(weights.glob("*.npz")) if weights.is_dir() else [weights]
-        stamps = tuple((stat.st_mtime_ns, stat.st_size) for stat in map(Path.stat, files))
-    return _kept_searcher(game, options, weights, stamps, threading.get_ident())
+        file = weights / BEST if weights.is_dir() else weights
+        if file.exists():
+            stamp = file.stat().st_mtime_ns, file.stat().st_size
+    return _kept_searcher(game, options, weights, stamp, threading.get_ident())
 
 
 @functools.lru_cache(maxsize=32)
 def _kept_searcher(
-    game: str, options: Options, weights: Path | None, _stamps: object, _thread: int
+    game: str, options: Options, weights: Path | None, _stamp: object, _thread: int
 ) -> SearchAgent:
     loaded = load_run(weights, find_game(game)) if weights else None
     return SearchAgent(game, options.as_dict(), weights=loaded)
