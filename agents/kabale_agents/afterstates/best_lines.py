@@ -108,7 +108,7 @@ def _with_rows(lines: Lines, rows: Array, found: Lines) -> Lines:
 def _results(search: SearchAgent, states: Array) -> Array:
     """From 0 to 1, if play stops in these states."""
     if search.spaces[0].measure == SHARE:
-        return np.array([cards.bit_count() for cards in states["foundation"].tolist()]) / CARDS
+        return np.array([cards.bit_count() / CARDS for cards in states["foundation"].tolist()])
     return np.asarray(states["end"] == WON, float)
 
 
