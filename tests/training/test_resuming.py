@@ -126,6 +126,15 @@ def test_a_journal_of_format_4_resumes_with_every_kind_of_chunk(kabale, monkeypa
     assert read_results("r.json")[0]["adjusted"] is not None
 
 
+def test_a_journal_of_format_4_resumes_with_its_reviews(kabale, monkeypatch):
+    shutil.copy(STORED / "journal-4-review.partial", "a.json.partial")
+    shutil.copy(STORED / "format-1/episodes.jsonl", ".")
+    redone = workloads_run(monkeypatch)
+    kabale("analyse episodes.jsonl --seconds 60 --review --jobs 0 --json a.json --resume")
+    assert redone == []
+    assert "timeline" in Path("a.json").read_text()
+
+
 def test_a_report_that_is_added_on_resuming_gives_each_game_its_own_verdict(folder, interrupt):
     def first_legal(observation, mask):
         return mask.argmax()
