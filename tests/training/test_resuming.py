@@ -30,8 +30,8 @@ def workloads_run(monkeypatch):
 
 
 def without_times(text):
-    """Only they have two decimals and no sign after them. A table's rules grow with them."""
-    return re.sub(r"[\d,]+\.\d\d |─", "", text).split()
+    """Greedy's time stands before its `uses`. A table's rules grow with it."""
+    return re.sub(r"\S+(?= +a fixed rule)|─", "", text).split()
 
 
 @pytest.mark.parametrize(
