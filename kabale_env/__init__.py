@@ -42,6 +42,9 @@ for _name, _env_id in _ENV_IDS.items():
         entry_point="kabale_env.env:PatienceEnv",
         vector_entry_point="kabale_env.vector:PatienceVectorEnv",
         kwargs={"game": _name},
+        # These two wrappers would slow every step. The env itself insists on a reset.
+        order_enforce=False,
+        disable_env_checker=True,
     )
 
 # An env that version 0.1 pickled holds its whole `Game`, of which only the name is read now.

@@ -136,7 +136,8 @@ class PatienceEnv(EnvSettings, gym.Env[Array, int]):
         position = self._position or self.position
         result = position.step_uncounted(action)
         info = result[4]
-        self._stalls.note(info["illegal"], info["end"], position.options.stall_limit)
+        if info["illegal"] or self._stalls.is_watching:
+            self._stalls.note(info["illegal"], info["end"], position.options.stall_limit)
         if self.render_mode == "human":
             self.render()
         return result

@@ -71,6 +71,7 @@ class Position:
         self._as_record = game.as_records(self._observation)
         self._mask = np.zeros(game.actions, np.int8)
         self._actions = game.actions
+        self._dtype = np.dtype(options.dtype)
 
     def _shown(self) -> int:
         return kernels.show_one(self.states, self._as_record, self._mask)
@@ -141,7 +142,7 @@ class Position:
             self.states, action, self._as_record, mask
         )
         info = info_of(mask.copy(), foundation, face_down, illegal, end)
-        return self._observation.astype(self.options.dtype), reward, end != 0, False, info
+        return self._observation.astype(self._dtype), reward, end != 0, False, info
 
     def replay_actions(
         self, actions: Sequence[int], total: float, must_be_legal: bool
@@ -165,7 +166,7 @@ class Position:
     @property
     def observation(self) -> Array:
         """What the player knows: `(size,)` of the `dtype` option, float32 by default."""
-        return self._observation.astype(self.options.dtype)
+        return self._observation.astype(self._dtype)
 
     @property
     def mask(self) -> Array:

@@ -14,9 +14,11 @@ class StallWatch:
     def __init__(self) -> None:
         self._masked_in_a_row: Array | int = 0  # in each game
         self._has_warned = False
+        self.is_watching = False  # whether a legal step of one game needs a note too
 
     def note(self, illegal: bool, end: int, stall_limit: int) -> None:
         """Take note of a step of one game."""
+        self.is_watching = illegal
         if not illegal:
             self._masked_in_a_row = 0
             return

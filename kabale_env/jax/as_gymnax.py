@@ -73,7 +73,7 @@ class GymnaxEnv(environment.Environment):  # type: ignore[misc]
 
 
 def _timed(state: State, time: jax.Array) -> GymnaxState:
-    return GymnaxState(time=time, game=state.game, action_mask=state.action_mask)  # type: ignore[call-arg]
+    return GymnaxState(time=time, game=state.game, action_mask=state.action_mask)
 
 
 def _untimed(state: GymnaxState) -> State:

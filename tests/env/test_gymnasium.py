@@ -190,3 +190,9 @@ kabale_agents.load_agent("ppo", "klondike").act(observation, info["action_mask"]
 print({{"torch", "PIL"}} & set(sys.modules))
 """
     assert python(code).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("call", [lambda env: env.step(156), lambda env: env.render()])
+def test_stepping_and_rendering_need_a_reset(call):
+    with pytest.raises(gym.error.ResetNeeded):
+        call(make("klondike", render_mode="ansi"))
