@@ -109,7 +109,7 @@ def test_the_review_leads_and_a_move_that_was_right_is_no_fault(kabale, visit):
     expect(page.locator(".summary")).to_have_text(analysis["summary"])
     review, hindsight = (page.locator(box).bounding_box() for box in (".review", ".analysis"))
     assert review["y"] < hindsight["y"]
-    expect(page.locator(".analysis")).to_contain_text("that step was no mistake")
+    expect(page.locator(".analysis")).to_contain_text("was no mistake")
     expect(page.locator(".moves .mistake, .plot .mistake")).to_have_count(0)
     figures = page.locator(".ledger b").all_inner_texts()
     *parts, result = (int(figure.replace("−", "-").rstrip("%")) for figure in figures)

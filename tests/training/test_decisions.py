@@ -74,8 +74,8 @@ def test_the_adapters_stops_are_told_apart_from_resigning(folder):
     stopped, quits = results.as_dict()["results"]
     assert (stopped["stopped"], quits["stopped"]) == (stopped["endings"]["gave up"], 0)
     assert all(heading in str(results) for heading in ("gave up", "resigned"))
-    reasons = {game.reason for game in results.episodes()}
-    assert {"resigned", "no move left"} <= reasons
+    outcomes = {game.outcome for game in results.episodes()}
+    assert {"gave up: resigned", "gave up: no move left"} <= outcomes
 
 
 def test_advice_says_that_an_agent_gave_no_move(kabale, folder):

@@ -64,6 +64,7 @@ function followAddress() {
     player.show(at, player.choices.find((choice) => choice.view === view && choice.decided_at === at));
   });
   if (report && named("game")) byId("replay").scrollIntoView();
+  else players.find((player) => player.choice)?.bringIntoSight();
 }
 
 function activate(player) {
@@ -179,6 +180,12 @@ function gameButton(game, place) {
     html("span", { class: style }, endInBrief(game)));
 }
 
+function tally() {
+  const count = counted(games.length, report ? "sample game" : "game");
+  if (games.every((game) => game.money !== null)) return `${count}, ${dollars(sum(games.map((game) => game.money)))} in all`;
+  return `${count}, ${games.filter((game) => game.end === "won").length} won`;
+}
+
 function start() {
   document.title = `kabale: ${report?.title ?? games[0].rules}`;
   document.body.classList.toggle("alone", Boolean(alone));
@@ -198,8 +205,7 @@ function start() {
   };
   document.onkeydown = onKey;
   window.onhashchange = followAddress;
-  const won = games.filter((game) => game.end === "won").length;
-  byId("tally").append(`${counted(games.length, report ? "sample game" : "game")}, ${won} won`);
+  byId("tally").append(tally());
   byId("games").append(...games.map(gameButton));
   followAddress();
 }

@@ -158,10 +158,13 @@ class Player {
     this.page.move(this, at, choice);
   }
 
-  // Goes to a position, and brings the table into sight.
+  bringIntoSight() {
+    this.part(".view").scrollIntoView({ block: "nearest" });
+  }
+
   examineStep(at, choice = null) {
     this.seek(at, choice);
-    this.part(".view").scrollIntoView({ block: "nearest" });
+    this.bringIntoSight();
   }
 
   // Shows the position in which a move was chosen, before any turning towards it.

@@ -105,7 +105,7 @@ class Review {
     const part = (name, figure, title) => html("span", { title }, `${name} `, html("b", {}, figure));
     return html("div", { class: "ledger" },
       html("span", { class: "quiet" }, `${this.unit.name}:`),
-      part("the deal", worth(start), "What the deal was worth to a strong player"),
+      part("the deal", worth(start), "What the deal was worth to a strong player, before any face-down card turned up"),
       part("the cards", signed(cards), "How much better or worse than average the cards that turned up were"),
       part("mistakes", signed(play), "What the decisions that were bad on what could be seen gave away"),
       part("unexplained", signed(result - start - cards - play), "Small slips, and the errors of the estimates"),
@@ -162,17 +162,19 @@ function hindsightChoice(analysis) {
   };
 }
 
-function hindsightParts(analysis, review, onShow) {
-  const parts = [html("b", {}, "In hindsight, with every card known: "), `${analysis.words} `];
-  if (analysis.verdict === "lost by a move") {
-    let caveat = "The player did not see the hidden cards, so its move may have been right.";
-    if (review) {
-      caveat = review.mistakeAt(analysis.step)
-        ? "That step was a mistake on what could be seen, too."
-        : "On what could be seen, that step was no mistake.";
-    }
-    parts.push(html("span", { class: "caveat" }, `${caveat} `));
+// How the solver's verdict squares with what the player could see.
+function caveatOf(analysis, review) {
+  if (analysis.verdict === "unwinnable deal") {
+    return review ? "The player could not know that: the review counts face-down cards only as they turn up." : "";
   }
+  if (analysis.verdict !== "lost by a move") return "";
+  if (!review) return "The player did not see the hidden cards, so its move may have been right.";
+  if (review.mistakeAt(analysis.step)) return `On what could be seen, step ${analysis.step + 1} was a mistake too.`;
+  return `On what could be seen, step ${analysis.step + 1} was no mistake.`;
+}
+
+function hindsightParts(analysis, review, onShow) {
+  const parts = [html("b", {}, "In hindsight, with every card known: "), `${analysis.words} ${caveatOf(analysis, review)} `];
   if (onShow) parts.push(html("button", { onclick: onShow }, "Show it"));
   return parts;
 }

@@ -107,11 +107,10 @@ class Painter {
 function drawTable(table, layout, position, { allCards, marks, stockSize }) {
   const painter = new Painter(position, (card) => allCards || !position.unseen.has(card), marks);
   const [x, y] = layout.counter;
-  const status = label(layout.width - 20, layout.height - 12, 17, "#e8f3ec", position.status);
   const cards = fill(table.querySelector("svg"), { viewBox: `0 0 ${layout.width} ${layout.height}` });
   cards.replaceChildren(
     ...layout.places.flatMap((place) => painter.place(place, layout.height - 20 - HEIGHT)),
-    label(x, y + 5, 14, "#e8f3ec", `${position.hand.length} left`),
-    fill(status, { class: "status" }));
+    label(x, y + 5, 14, "#e8f3ec", `${position.hand.length} left`));
+  table.querySelector(".status").textContent = position.status;
   table.querySelector(".strip").replaceChildren(...painter.strip(stockSize));
 }

@@ -54,17 +54,21 @@ def with_summary(review: Review) -> Review:
     is_lost = review.result <= 0
     blamed = [cause for cause in causes if is_lost and cause.cost >= least]
     money = f" {unit.size(review.result)}" if unit.is_money else ""
-    clauses = [cause.figures for cause in blamed or causes]
     if not is_lost:
-        lead = f"Won{money}"
+        lead = f"Made{money}" if unit.is_money else "Won"
+        clauses = [cause.figures for cause in causes]
     elif blamed:
         lead = f"Lost{money} to {_listed([_BLAME[cause.name] for cause in blamed], ' and ')}"
+        clauses = [cause.figures for cause in blamed]
     else:
         lead = f"Lost{money}, and the figures do not tell why"
-        clauses.append(f"{_unexplained(review, unit)} went unexplained")
-    figures = _listed(clauses, ", and ")
+        clauses = [
+            f"neither the deal, the cards nor the play cost more than {unit.size(largest)}",
+            f"{_unexplained(review, unit)} went unexplained",
+        ]
+    summary = f"{lead}: {_listed(clauses, ', and ')}."
     lost_to = [cause.name for cause in blamed]
-    return review.model_copy(update={"summary": f"{lead}: {figures}.", "lost_to": lost_to})
+    return review.model_copy(update={"summary": summary, "lost_to": lost_to})
 
 
 def _deal(review: Review, unit: Unit) -> _Part:
