@@ -11,7 +11,7 @@ from kabale_agents.core.direct import DirectMoves
 from kabale_agents.core.own import as_agent
 from kabale_agents.core.random_agent import RandomAgent
 from kabale_agents.games import toolkit_of
-from kabale_agents.loading.policies import Given, Means, policy_of
+from kabale_agents.loading.policies import Given
 from kabale_agents.loading.trained import shipped_agent
 from kabale_agents.moves.agents import ON_FEATURES, HeuristicAgent
 from kabale_agents.weights import Weights
@@ -31,8 +31,6 @@ def _heuristic(game: str, options: Given, /, **weights: float) -> BatchAgent:
 def _search(
     game: str, options: Given, budget: int = DEFAULT_BUDGET, weights: Weights | None = None
 ) -> BatchAgent:
-    if weights and weights.layers("value"):
-        policy_of(weights).check(weights, Means())
     return behind_adapter(SearchAgent(game, options, budget, weights))
 
 

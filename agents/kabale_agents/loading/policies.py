@@ -94,7 +94,6 @@ class _Td(Policy):
     ) -> BatchAgent:
         if temperature:
             raise ValueError("td has no probabilities to draw from, and takes no temperature")
-        self.check(weights, means)
         agent = TdAgent(game, options, weights, means.threads)
         agent.traits = agent.traits.plus(**weights.traits())
         return behind_adapter(agent)

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 from kabale_env.options import rules_of
-from kabale_env.run_record import RunRecord
 from kabale_env.run_record.folder import RESULTS, StoredRun, read_stored_run
 from kabale_env.tasks import find_task
 from kabale_training.commands import with_slashes
@@ -40,8 +39,3 @@ def scores_of_run(folder: Path, group: str) -> Scores:
     entry.agent = with_slashes(folder)
     scores.entries = {entry.agent: entry}
     return scores
-
-
-def read_run(folder: Path) -> tuple[Setting, RunRecord]:
-    stored = read_stored_run(folder)
-    return setting_of(stored), stored.record
