@@ -22,7 +22,7 @@ task's 10,000 test deals, and the brackets hold its 95% interval.
 
 - `random`, `greedy`, `heuristic`, `ppo`, `cards`, `td` and `search` are the
   [built-in agents](agents.md#the-built-in-agents).
-- `expectimax` and `rollout` are the [examples](examples) that plan.
+- `expectimax` and `rollout` are the [examples that plan](planning.md).
 - `PPO-cards-2M` and `PPO-MLP-2M` are means over `kabale train TASK --policy cards --seeds 0,1,2`,
   and over the same with `mlp`. `2M` is the budget of 2 million steps.
 - `plain-PPO-2M`, `PQN-2M` and `MaskablePPO-2M` are means over three seeds of the
