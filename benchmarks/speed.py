@@ -296,9 +296,12 @@ def measure_positions() -> None:
 
 
 def measure_chance() -> None:
-    many, actions = mid_game(POSITIONS)
-    chances = many.chances(actions)
-    shows = np.where(chances.any(axis=1), chances.argmax(axis=1), -1)
+    """The first turn of the hand, so that a card is chosen in every position."""
+    env = gym.make_vec(KLONDIKE, POSITIONS, threads=1)
+    env.reset(seed=0)
+    many = env.snapshot()
+    actions = np.full(POSITIONS, 156)
+    shows = many.chances(actions).argmax(axis=1)
     compare(
         "Positions, copy and step with shows against without",
         repeated(lambda: many.copy().step(actions, shows=shows), 200, POSITIONS),

@@ -47,6 +47,7 @@ def test_an_algorithm_learns_and_ends_in_a_score(folder, script, name, steps, le
     assert f"runs/{name}/seed-0" in run(script, "--steps", steps, "--games", 2000)
     [result] = read_results(f"runs/{name}/seed-0/results.json")
     assert result["win_rate"] > least
+    assert not result["training"]["simulated_steps"]
     assert result["training"]["steps_counted"] == (name in ("ppo", "pqn"))
 
 
