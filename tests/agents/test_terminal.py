@@ -209,4 +209,5 @@ async def test_a_window_that_is_too_small_says_so(tmp_path):
     async with app.run_test(size=(40, 10)) as pilot:
         assert app.board.render().plain == "This window is 40×10. Please make it 80×24."
         await pilot.resize_terminal(80, 24)
+        await pilot.pause()  # until the board has its new size
         assert "24 left" in app.board.render().plain

@@ -159,7 +159,7 @@ def review_with(start, card_luck, costs=(), result=0.0, measure="wins"):
         ),
         (review_with(0.3, -0.25), ["deal", "cards"], "Lost to a bad deal and bad cards: "),
         (review_with(0.6, -0.1, [0.45]), ["play"], "step 42 (AH up) gave away 45 points."),
-        (review_with(0.6, 0, [0.2, 0.3]), ["play"], "50 points, 30 points of that by step 42"),
+        (review_with(0.6, 0, [0.2, 0.3]), ["play"], "50 points; the worst was step 42"),
         (review_with(0.6, -0.2), [], "Lost, and the figures do not tell why"),
         (review_with(0.6, -0.2), [], "more than 20 points, and 40 points went unexplained."),
         (review_with(0.1, 0.8, result=1), [], "Won: "),

@@ -403,3 +403,11 @@ def test_the_command_that_scores_a_run_has_the_quotes_of_any_shell(capsys):
     train("kabale", Path("my runs", "a"), steps=256, **MLP)
     command = 'kabale benchmark kabale --option draw=3 --agent "my runs/a" --seed validation'
     assert f"score it with: {command}\n" in capsys.readouterr().out
+
+
+def test_a_score_from_before_more_training_says_so():
+    result_of(trained())
+    assert compare("run").as_dict()["results"][0]["warnings"] == []
+    trained(budget=200, resume=True).validate(first_legal)
+    [warning] = compare("run").as_dict()["results"][0]["warnings"]
+    assert "scored after 100 steps, and has since trained on to 200" in warning

@@ -15,7 +15,6 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from concurrent.futures import Future
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 import openai
@@ -136,7 +135,11 @@ class Server:
             with request(
                 model=self._settings.model, messages=messages, extra_body=keys
             ) as response:
-                parts = takewhile(lambda _: time.monotonic() < deadline, response.iter_text())
+                parts = []
+                for part in response.iter_text():
+                    if time.monotonic() >= deadline:
+                        raise TimeoutError
+                    parts.append(part)
                 answer.set_result((response, "".join(parts)))
         except openai.APIStatusError as error:
             answer.set_result((error.response, error.response.text))

@@ -71,7 +71,7 @@ def analyse(episode: Episode, seconds: float) -> Analysis:
     played = next(in_words(position, episode.actions[alive:lost]))
     return Analysis(
         "lost by a move",
-        f"No play could win after step {lost}: {played}. "
+        f"Step {lost} ({played}) made the game unwinnable. "
         f"This would have kept the game alive: {advice}.",
         decided_at=alive,
         step=lost - 1,

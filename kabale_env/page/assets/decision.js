@@ -4,9 +4,9 @@ const MEANINGS = {
   chance: "Each score is the policy's chance of choosing that move. The value is the reward that it expects from here, with a win counted as about 1.",
   "weighted sum": "Each score is the sum of the move's weighted features. The highest is played.",
   priority: "Each score is the rank of that kind of move in a fixed order. The highest is played.",
-  "chance of winning": "Each score is the estimated chance of winning after the best line that begins with that move. Moves that dropped out early have none.",
-  money: "Each score is the money that the best line from that move is expected to end with. Moves that dropped out early have none.",
-  merit: "Each score, from 0 to 1, says how often the best plan from that move was winnable on sampled deals, or for Vegas money what share of the cards it brought home. It is no chance of winning. Moves that dropped out early have none.",
+  "chance of winning": "Each score is the estimated chance of winning after the best line that begins with that move. Moves that the search pruned have no score.",
+  money: "Each score is the money that the best line from that move is expected to end with. Moves that the search pruned have no score.",
+  merit: "Each score, from 0 to 1, says how often the best plan from that move was winnable on sampled deals, or for Vegas money what share of the cards it brought home. It is no chance of winning. Moves that the search pruned have no score.",
 };
 const OWN_MEANING = "Scores and value are the agent's own, from its explain(); higher is taken as better.";
 

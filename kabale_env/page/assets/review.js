@@ -60,7 +60,7 @@ class Review {
       label: isStop ? "The end" : `Step ${mistake.step + 1}`,
       costWords: `cost ${this.size(mistake.cost)}`,
       betterName: "Better",
-      note: `${this.unit.name}: ${values}.`,
+      note: `${this.unit.name}, by a deeper search than the chart's: ${values}.`,
     };
   }
 
@@ -165,12 +165,15 @@ function hindsightChoice(analysis) {
 // How the solver's verdict squares with what the player could see.
 function caveatOf(analysis, review) {
   if (analysis.verdict === "unwinnable deal") {
-    return review ? "The player could not know that: the review counts face-down cards only as they turn up." : "";
+    return review ? "The player could not know that. The figures above count the face-down cards as luck, one by one as they turn up." : "";
+  }
+  if (analysis.verdict === "unknown" && review) {
+    return "The chart goes by the cards seen so far, so it may show a chance in a game that was already lost.";
   }
   if (analysis.verdict !== "lost by a move") return "";
   if (!review) return "The player did not see the hidden cards, so its move may have been right.";
   if (review.mistakeAt(analysis.step)) return `On what could be seen, step ${analysis.step + 1} was a mistake too.`;
-  return `On what could be seen, step ${analysis.step + 1} was no mistake.`;
+  return `On what could be seen, step ${analysis.step + 1} was no mistake: the player could not have known.`;
 }
 
 function hindsightParts(analysis, review, onShow) {

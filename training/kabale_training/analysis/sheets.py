@@ -57,7 +57,7 @@ def _review_sheet(names: Sequence[str], reviews: Sequence[ReviewTotals]) -> Shee
         "the deal was worth",
         "the cards that turned up",
         "given away by mistakes",
-        "unexplained: small slips, and the value's errors",
+        "unexplained: small slips and estimation error",
         "= money at the end" if is_money else "= won",
         "number of mistakes",
     )
@@ -78,7 +78,7 @@ def _review_sheet(names: Sequence[str], reviews: Sequence[ReviewTotals]) -> Shee
 
 def _habit_parts(name: str, review: ReviewTotals, show: ShowCommand | None) -> Iterator[Part]:
     if not (habits := review.habits[:_MOST_HABITS]):
-        yield f"{name} made no mistake."
+        yield f"{name} made no mistake large enough to report."
         return
     unit = "" if review.measure == "money" else ", in points of win rate"
     yield f"The costliest habits of {name}{unit}"
@@ -89,7 +89,7 @@ def _habit_parts(name: str, review: ReviewTotals, show: ShowCommand | None) -> I
             cost += f" ({'–'.join(_amount(review, end) for end in habit.cost_ci95)})"
         better = habit.better_kind
         if better == habit.kind:
-            better = "another move of that kind"
+            better = "another move of the same kind"
         lines.append([f"{number}", habit.kind, better, f"{habit.mistakes:,}", cost])
     yield Sheet(["", "played", "better", "times", "cost a game (95%)"], lines, (1, 2))
     yield "The worst case of each, and the command that shows it:" if show else "The worst cases:"
@@ -106,8 +106,10 @@ def _solver_sheet(title: str, names: Sequence[str], agents: Sequence[AnalysisTot
     for verdict in VERDICTS:
         lines.append([verdict, *(f"{totals.verdicts[verdict]:,}" for totals in agents)])
         if verdict == "lost by a move":
-            lines += _details([totals.losing_moves_by_kind for totals in agents])
-            lines += _details([totals.losing_moves_by_number for totals in agents], "as card move ")
+            lines += _details([totals.losing_moves_by_kind for totals in agents], "by kind: ")
+            lines += _details(
+                [totals.losing_moves_by_number for totals in agents], "by when: card move "
+            )
         elif verdict == "still winnable":
             lines += _details([totals.still_winnable_by_end for totals in agents])
     return Sheet([title, *names], lines)

@@ -95,8 +95,8 @@ def _mistakes(review: Review, unit: Unit) -> _Part:
     if len(mistakes) == 1:
         return _Part("play", worst.cost, f"{named} gave away {unit.size(worst.cost)}")
     figures = (
-        f"{len(mistakes)} mistakes gave away {unit.size(review.given_away)}, "
-        f"{unit.size(worst.cost)} of that by {named}"
+        f"{len(mistakes)} mistakes gave away {unit.size(review.given_away)}; "
+        f"the worst was {named}, at {unit.size(worst.cost)}"
     )
     return _Part("play", review.given_away, figures)
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from kabale_env.options import rules_of
-from kabale_env.run_record.folder import RESULTS, StoredRun, read_stored_run
+from kabale_env.run_record.folder import ABOUT, RESULTS, StoredRun, read_stored_run
 from kabale_env.tasks import find_task
 from kabale_training.commands import with_slashes
 from kabale_training.results.model import Scores, Setting
@@ -38,4 +38,11 @@ def scores_of_run(folder: Path, group: str) -> Scores:
     [entry] = scores.entries.values()
     entry.agent = with_slashes(folder)
     scores.entries = {entry.agent: entry}
+    if entry.training and (folder / ABOUT).exists():
+        steps_now = read_stored_run(folder).record.steps or 0
+        if steps_now > entry.training_steps:
+            entry.warnings.append(
+                f"it was scored after {entry.training_steps:,} steps, and has since trained on "
+                f"to {steps_now:,}: score it again"
+            )
     return scores
