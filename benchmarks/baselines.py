@@ -52,7 +52,8 @@ Recipe = Callable[[Task, str, Path], None]  # writes the results file of the row
 
 def recipes_of(task: Task) -> dict[str, Recipe]:
     recipes: dict[str, Recipe] = {CEILING: solve_deals}
-    for name in BUILT_IN if task.help else ["random"]:
+    built_in = BUILT_IN if task.help else ["random"]
+    for name in built_in:
         recipes[name] = partial(score_agent, name)
     if task.name == "KlondikeDraw3":
         for label, agent in PLANNERS.items():

@@ -83,7 +83,8 @@ def print_gain(label: str, results: Array, luck: Array) -> None:
 
 def gains(folder: str) -> None:
     for task in TASKS:
-        plain, adjusted_results = {}, {}
+        plain = {}
+        adjusted_results = {}
         for agent in AGENTS:
             results, luck = figures(folder, task, agent, GAMES)
             print_gain(f"{task.name} {agent}", results, luck)
@@ -137,7 +138,8 @@ def cost() -> None:
         _, episodes = play(task, "td", range(BATCH))
         played = time.process_time()
         luck_of(episodes)
-        playing, measuring = played - began, time.process_time() - played
+        playing = played - began
+        measuring = time.process_time() - played
         print(
             f"{task.name}: {1000 * measuring / BATCH:.1f} ms a game, "
             f"which is {measuring / playing:.1f} games of td"

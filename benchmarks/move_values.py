@@ -99,7 +99,8 @@ def mistakes(task: str, games: str) -> None:
     began = time.process_time()
     losses = analyse(episodes, review=True, jobs=0)
     print(f"{losses}\n{(time.process_time() - began) / len(episodes):.2f} s of one core a game")
-    gains, costs = [], []
+    gains = []
+    costs = []
     for episode, result in zip(episodes, losses.as_dict()["results"], strict=True):
         for worst in result["mistakes"][:1]:
             position = list(episode.replay())[worst["decided_at"]]

@@ -40,7 +40,8 @@ class Q(nn.Sequential):
 @torch.no_grad()
 def rollout(q, observations, masks, epsilon):
     """Play on. Returns the new observations and masks, and the samples with their Q(λ) targets."""
-    taken, outcomes = [], []
+    taken = []
+    outcomes = []
     for _ in range(LENGTH):
         values = q(observations, masks)
         explores = torch.rand(ENVS, 1) < epsilon

@@ -25,7 +25,10 @@ DISCOUNT = 0.95
 BATCH = 64  # games in each call; it has one shape, so that JAX compiles it once
 
 # docs/klondike.md has the layout of the observation and the actions.
-STOCK_PLACE, PILE, HEIGHT, PILE_FACE_DOWN = 104, 156, 208, 267
+STOCK_PLACE = 104
+PILE = 156
+HEIGHT = 208
+PILE_FACE_DOWN = 267
 CARD_MOVES = np.arange(156)
 CARD, TARGET = np.divmod(CARD_MOVES, 3)
 

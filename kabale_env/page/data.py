@@ -42,7 +42,8 @@ def _spelt(cards: Cards) -> str:
 
 def _snapshot(position: Position) -> dict[str, Any]:
     """Flat, with short keys, since each step stores just the entries that changed."""
-    table, seen = position.table(reveal=True), position.table()
+    table = position.table(reveal=True)
+    seen = position.table()
     known = {
         card for pile in (*seen.piles, *seen.foundations, seen.waste, seen.hand) for card in pile
     }

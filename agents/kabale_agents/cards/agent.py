@@ -74,7 +74,8 @@ class NetworkAgent(ChoosingAgent):
         at_once = _AT_ONCE_ON_A_CPU if self._device.type == "cpu" else len(masks)
         inputs = torch.tensor(as_numbers(observations).astype(np.float32), device=self._device)
         legal = torch.tensor(masks != 0, device=self._device)
-        logits, values = [], []
+        logits = []
+        values = []
         for some, their_masks in zip(inputs.split(at_once), legal.split(at_once), strict=True):
             their_logits, their_values = checked_outputs(
                 self._network(some, their_masks), their_masks

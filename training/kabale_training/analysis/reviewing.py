@@ -48,7 +48,8 @@ class _Reviewer:
         }
 
     def review(self) -> Review:
-        first, end = self._positions[0], self._positions[-1]
+        first = self._positions[0]
+        end = self._positions[-1]
         made = list(decisions(self._episode, self._positions))
         timeline = [self._moment(decision.step) for decision in made]
         mistakes = list(filter(None, map(self._mistake_in, made)))

@@ -72,7 +72,8 @@ def with_summary(review: Review) -> Review:
 
 
 def _deal(review: Review, unit: Unit) -> _Part:
-    start, average = unit.worth(review.start), unit.worth(review.average_start)
+    start = unit.worth(review.start)
+    average = unit.worth(review.average_start)
     worth = f"was worth {start}" if unit.is_money else f"put the chance of winning at {start}"
     figures = f"the deal {worth} ({average} is average)"
     return _Part("deal", review.average_start - review.start, figures)

@@ -121,7 +121,8 @@ def _describe_best_case(features: KabaleFeatures, puzzle: KabalePuzzle, after: K
         chance = 2 * count_of(unseen & fitting) / max(count_of(unseen), 1)
         if freed + chance > best:
             best = freed + chance
-            features.best_hidden_freed, features.best_chance_unseen_fits = freed, chance
+            features.best_hidden_freed = freed
+            features.best_chance_unseen_fits = chance
             features.best_cards_left = count_of(puzzle.known & ~rows) / 12
             features.best_unseen_burial = burial / max(count_of(unseen), 1)
 

@@ -235,7 +235,8 @@ def _describe_table(
         size = count_of(ranks_in(after.foundation, suit))
         lowest = min(lowest, size)
         highest = max(highest, size)
-    features.lowest_foundation, features.foundation_spread = lowest / 4, (highest - lowest) / 4
+    features.lowest_foundation = lowest / 4
+    features.foundation_spread = (highest - lowest) / 4
     features.below_foundation_high = min(state.foundation_high - count_of(state.foundation), 2)
 
 

@@ -105,7 +105,9 @@ class Ppo:
         settings = self._settings
         games = self._games
         games.turn_up_reward = settings.turn_up_reward * remaining
-        views, samples, outcomes = [], [], []
+        views = []
+        samples = []
+        outcomes = []
         for _ in range(settings.rollout_steps):
             views.append(games.view())
             samples.append(self._sample(*views[-1]))
