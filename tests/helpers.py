@@ -1,3 +1,4 @@
+import ctypes
 import json
 import random
 import signal
@@ -22,6 +23,7 @@ VARIANTS = [*((game, 3) for game in GAMES), ("klondike", 1)]  # those that weigh
 COMMAND = [sys.executable, "-m", "kabale_training"]
 LONGEST_WAIT = 300  # seconds, for any process or condition
 IS_WINDOWS = sys.platform == "win32"
+IS_WINE = IS_WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
 KILL = signal.SIGTERM if IS_WINDOWS else signal.SIGKILL  # either ends a process with no clean-up
 KILLED = 1 if IS_WINDOWS else -signal.SIGKILL  # the exit status after `send_signal(KILL)`
 

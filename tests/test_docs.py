@@ -36,7 +36,7 @@ def test_the_examples_run(page, kabale, folder, monkeypatch):
             name = re.match(r"# (\w+\.py)\n", code)
             (folder / (name[1] if name else "mine.py")).write_text(code, "utf-8")
             code = re.sub(r"steps=[\d_]{6,}", "steps=4096, validation_games=20", code)
-            exec(compile(code, page.name, "exec"), {})
+            exec(compile(code, page.name, "exec"), {"__name__": "__main__"})
         elif language == "text":
             (folder / "position.txt").write_text(code, "utf-8")
         else:

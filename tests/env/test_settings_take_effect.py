@@ -260,6 +260,7 @@ def test_a_file_that_is_open_for_a_moment_is_still_replaced(tmp_path, monkeypatc
         return replace(draft, target)
 
     monkeypatch.setattr(pathlib.Path, "replace", as_on_windows)
-    monkeypatch.setenv("HOME", str(tmp_path))
+    for variable in ("HOME", "USERPROFILE"):  # Windows reads the second
+        monkeypatch.setenv(variable, str(tmp_path))
     write_deals("~/deals.txt", [shuffled(0)])
     assert list(read_deals(tmp_path / "deals.txt")) == [shuffled(0)]

@@ -261,7 +261,7 @@ def test_a_notebook_is_not_taken_for_a_terminal(monkeypatch):
         ("play kabale", "needs a terminal"),
         ("train kabale --out run --minutes 1 --steps 5", "not both"),
         ("train kabale --out run --device abacus", "cannot use device"),
-        ("train kabale --out run --resume", "no run to resume"),
+        ("train kabale --out run --resume", "no run of kabale train to resume"),
         ("train kabale --out .", "not empty"),
     ],
 )
