@@ -24,6 +24,7 @@ COMMAND = [sys.executable, "-m", "kabale_training"]
 LONGEST_WAIT = 300  # seconds, for any process or condition
 IS_WINDOWS = sys.platform == "win32"
 IS_WINE = IS_WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
+raises_in_torch = pytest.mark.skipif(IS_WINE, reason="an error in torch's C++ crashes Wine")
 KILL = signal.SIGTERM if IS_WINDOWS else signal.SIGKILL  # either ends a process with no clean-up
 KILLED = 1 if IS_WINDOWS else -signal.SIGKILL  # the exit status after `send_signal(KILL)`
 
@@ -116,7 +117,7 @@ def count_lines(path):
 
 def read_results(path, *left_out):
     """The results of a --json file, without the times and whatever is `left_out`."""
-    results = json.loads(Path(path).read_text())["results"]
+    results = json.loads(Path(path).read_text("utf-8"))["results"]
     left_out = ("seconds", "seconds_per_game", *left_out)
     return [{key: value for key, value in r.items() if key not in left_out} for r in results]
 

@@ -35,7 +35,7 @@ def advise(kabale, folder):
     def advice(position, *flags):
         (folder / "p.txt").write_text(to_text(position.game.name, position.observation))
         shown = kabale(f"advise {position.game.name} p.txt --json a.json", *flags).out
-        record = json.loads((folder / "a.json").read_text())
+        record = json.loads((folder / "a.json").read_text("utf-8"))
         return shown, record, [move["value"] for move in record["moves"]]
 
     return advice

@@ -16,6 +16,8 @@ from kabale_training.learning.settings import SETTING_NAMES
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+# What in an example shows that it needs an extra.
+OPTIONAL = {"import jax": "jax", ".mp4": "av", "kabale dataset": "minari"}
 
 
 def examples(page):
@@ -32,6 +34,9 @@ def slow_if_it_trains(page):
 def test_the_examples_run(page, kabale, folder, monkeypatch):
     monkeypatch.setattr("kabale_training.workers.running.available_cores", lambda: 1)
     for language, code in examples(page):
+        for sign, module in OPTIONAL.items():
+            if sign in code:
+                pytest.importorskip(module)
         if language == "python":
             name = re.match(r"# (\w+\.py)\n", code)
             (folder / (name[1] if name else "mine.py")).write_text(code, "utf-8")
@@ -79,6 +84,7 @@ def test_the_documented_observation_is_the_real_one(game):
 
 
 def test_the_api_reference_is_that_of_the_docstrings():
+    pytest.importorskip("jax")
     built = runpy.run_path(str(ROOT / "docs/build_api.py"))["reference"]()
     assert (ROOT / "docs/api.md").read_text("utf-8") == built, "run make docs"
 

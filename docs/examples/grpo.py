@@ -1,6 +1,6 @@
 """Fine-tune a small language model on the games of `td`, go on with GRPO, and score it.
 
-pip install '.[llm]' trl 'transformers[serving]'
+pip install ".[llm]" trl "transformers[serving]"
 python docs/examples/grpo.py OUT
 """
 

@@ -1,4 +1,4 @@
-"""An actor-critic in plain JAX, with the whole rollout under jit: pip install '.[jax]'"""
+"""An actor-critic in plain JAX, with the whole rollout under jit. It needs the extra `jax`."""
 
 import argparse
 import math

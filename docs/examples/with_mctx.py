@@ -1,4 +1,4 @@
-"""Stochastic MuZero's search from mctx, on the JAX env's exact model: pip install '.[jax]' mctx
+"""Stochastic MuZero's search from mctx, on the JAX env's exact model: pip install ".[jax]" mctx
 
 The prior and the value are short rules of thumb. A learner would put its networks in their place.
 """

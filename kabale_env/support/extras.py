@@ -15,5 +15,5 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise MissingExtraError(
-            f"{error.name} is not installed: in a clone of kabale, run pip install '.[{extra}]'"
+            f'{error.name} is not installed: in a clone of kabale, run pip install ".[{extra}]"'
         ) from error

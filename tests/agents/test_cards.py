@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from helpers import GAMES, IS_WINE, VARIANTS, batch_of, env_id, typed, win_rate
+from helpers import GAMES, VARIANTS, batch_of, env_id, raises_in_torch, typed, win_rate
 from kabale_agents.cards import CardEncoder, CardNetwork
 from kabale_agents.games.relations import NOBODY
 from kabale_env import parse_action
@@ -39,7 +39,7 @@ def test_each_position_is_scored_by_itself_and_every_weight_learns(game, options
     assert all(weights.grad.abs().sum() > 0 for weights in network.parameters())
 
 
-@pytest.mark.skipif(IS_WINE, reason="under Wine, any error in torch's C++ corrupts the process")
+@raises_in_torch
 @pytest.mark.parametrize("game", GAMES)
 def test_scaled_observations_are_refused(game):
     observations, masks = positions(game)

@@ -296,7 +296,7 @@ def test_a_chat_dataset_has_the_prompts_that_are_sent(kabale, folder, server, ta
     (folder / "d.txt").write_text(shuffled(1))
     kabale(f"benchmark {task} --deals d.txt --agent llm@model=mock,url={server.url}")
     kabale(f"dataset {task} --deals d.txt --agent first:first@direct=true --chat c.jsonl")
-    lines = (folder / "c.jsonl").read_text().splitlines()
+    lines = (folder / "c.jsonl").read_text("utf-8").splitlines()
     assert [json.loads(line)["messages"][:1] for line in lines] == [
         request["messages"] for request in server.requests
     ]
@@ -379,7 +379,7 @@ def test_an_unusable_reply_is_asked_again_and_then_loses_the_game(kabale, folder
     assert [len(request["messages"]) for request in server.requests].count(3) == 2
     assert (result["usage"]["unusable_replies"], result["endings"]["gave up"]) == (4, 2)
     assert "nice game" in next(read_episodes("e.jsonl")).notes[-1]["text"]
-    written = [path.read_text() for path in folder.glob("*.json*")]
+    written = [path.read_text("utf-8") for path in folder.glob("*.json*")]
     assert not any(KEY in text for text in (shown.out, shown.err, *written))
     assert KEY not in kabale(f"{server.line},api_key={KEY}", status=2).err
 

@@ -181,8 +181,8 @@ async def test_a_damaged_file_is_set_aside(tmp_path, text):
     app = new_app(tmp_path)
     async with app.run_test():
         assert "set aside" in app.message
-    assert (tmp_path / "klondike.json-2.damaged").read_text() == text
-    assert json.loads((tmp_path / "klondike.json").read_text())["format"] == 1
+    assert (tmp_path / "klondike.json-2.damaged").read_text("utf-8") == text
+    assert json.loads((tmp_path / "klondike.json").read_text("utf-8"))["format"] == 1
 
 
 def test_a_newer_format_is_left_alone(tmp_path):

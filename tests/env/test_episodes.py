@@ -39,7 +39,7 @@ def path(tmp_path_factory):
 def test_a_saved_episode_replays_exactly(path, game, seed, sloppy, options, encoding):
     episode, observations = recorded(game, seed, sloppy, **options)
     write_episodes(path, [episode, episode])
-    path.write_text(f"My games\n\n# a note\n{path.read_text()}\n", encoding, newline="\r\n")
+    path.write_text(f"My games\n\n# a note\n{path.read_text('utf-8')}\n", encoding, newline="\r\n")
     assert list(read_episodes(path)) == [episode, episode]
     np.testing.assert_equal([position.observation for position in episode.replay()], observations)
 

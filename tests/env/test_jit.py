@@ -35,7 +35,7 @@ def test_an_edit_to_a_callee_is_noticed(toy):
     assert (first.stdout, second.stdout) == ("1\n", "1\n")
     assert "compiling" in first.stderr
     assert second.stderr == ""
-    (toy / "callee.py").write_text((toy / "callee.py").read_text().replace("1", "22"))
+    (toy / "callee.py").write_text((toy / "callee.py").read_text("utf-8").replace("1", "22"))
     assert python(RUN, cwd=toy.parent).stdout == "22\n"
 
 
@@ -150,7 +150,7 @@ print(game_of(env.observation_space, env.action_space).name)
 
 @pytest.mark.slow
 def test_an_edit_after_import_files_no_old_code_under_the_new_key(toy):
-    edited = (toy / "callee.py").read_text().replace("1", "22")
+    edited = (toy / "callee.py").read_text("utf-8").replace("1", "22")
     edit = f"import pathlib; pathlib.Path('toy/callee.py').write_text({edited!r})"
     assert python(f"import toy.caller; {edit}; {RUN}", cwd=toy.parent).stdout == "1\n"
     assert python(RUN, cwd=toy.parent).stdout == "22\n"

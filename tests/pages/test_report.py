@@ -100,7 +100,7 @@ def test_scores_adjusted_for_luck_have_a_column_charts_and_a_sentence(kabale, vi
 def test_money_leads_a_vegas_report_and_its_replays(kabale, visit, folder, size):
     agents = "--agent ppo --agent random"
     kabale(f"benchmark VegasDraw3 {agents} --games 60 --seconds 0.02 --report r.html --json r.json")
-    [pair] = json.loads((folder / "r.json").read_text())["differences"]
+    [pair] = json.loads((folder / "r.json").read_text("utf-8"))["differences"]
     page = visit("r.html", size=size)
     assert_fits(page, size)
     expect(page.locator("#verdict")).to_contain_text(f"clear: {-pair['return_difference']:+.2f}")

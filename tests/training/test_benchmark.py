@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from helpers import (
     KILLED,
     count_lines,
     make,
+    raises_in_torch,
     read_results,
     shuffled,
     start,
@@ -36,7 +38,10 @@ tells_a_kill_from_an_exit = pytest.mark.skipif(
 @pytest.mark.parametrize("game", GAMES)
 def test_the_statistics_are_those_of_the_episodes(kabale, folder, game):
     shown = kabale(f"benchmark {game} --games 40 --jobs 1 --json r.json --episodes e.jsonl").out
-    summary, episodes = json.loads((folder / "r.json").read_text()), list(read_episodes("e.jsonl"))
+    summary, episodes = (
+        json.loads((folder / "r.json").read_text("utf-8")),
+        list(read_episodes("e.jsonl")),
+    )
     assert (summary["format"], summary["seed"]) == (2, 0)
     assert [r["agent"] for r in summary["results"]] == ["random", "greedy", "heuristic", "ppo"]
     for index, result in enumerate(summary["results"]):
@@ -85,7 +90,9 @@ def test_results_do_not_depend_on_the_jobs(kabale, user_agents):
         files = f"--json {jobs}.json --episodes {jobs}.jsonl"
         kabale(f"benchmark kabale {agents} --games 110 --jobs {jobs} {files}")
     assert read_results("1.json") == read_results("3.json")
-    assert (user_agents / "1.jsonl").read_text() == (user_agents / "3.jsonl").read_text()
+    assert (user_agents / "1.jsonl").read_text("utf-8") == (user_agents / "3.jsonl").read_text(
+        "utf-8"
+    )
 
 
 def test_the_benchmarks_deals_are_not_those_of_reset(kabale):
@@ -101,7 +108,7 @@ def test_a_random_seed_is_recorded(kabale, folder):
     seeds = []
     for name in "ab":
         kabale(f"{line} --seed random --json {name}.json")
-        seeds.append(json.loads((folder / f"{name}.json").read_text())["seed"])
+        seeds.append(json.loads((folder / f"{name}.json").read_text("utf-8"))["seed"])
     kabale(f"{line} --seed {seeds[0]} --json again.json")
     assert seeds[0] != seeds[1]
     assert read_results("again.json") == read_results("a.json")
@@ -193,7 +200,7 @@ def test_a_second_run_on_the_same_output_is_refused_and_harms_nothing(kabale, us
     assert (first.returncode, read_results("r.json")[0]["games"]) == (0, 70)
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a device that is always full")
 def test_a_full_disk_names_the_file(kabale):
     line = "benchmark kabale --agent greedy --games 2 --jobs 0"
     assert (
@@ -260,12 +267,18 @@ def test_a_notebook_is_not_taken_for_a_terminal(monkeypatch):
         ("dataset kabale --id ../up", "a dataset id"),
         ("play kabale", "needs a terminal"),
         ("train kabale --out run --minutes 1 --steps 5", "not both"),
-        ("train kabale --out run --device abacus", "cannot use device"),
+        pytest.param(
+            "train kabale --out run --device abacus", "cannot use device", marks=raises_in_torch
+        ),
         ("train kabale --out run --resume", "no run of kabale train to resume"),
         ("train kabale --out .", "not empty"),
     ],
 )
 def test_a_mistake_gives_one_line_and_writes_nothing(kabale, folder, line, cause):
+    if "--ray" in line:
+        pytest.importorskip("ray")
+    if line.startswith("dataset") and "--chat" not in line:
+        pytest.importorskip("minari")
     (folder / "deals.txt").write_text(shuffled(0))
     assert cause in kabale(line, status=2).err
     assert [path.name for path in folder.glob("[!.]*")] == ["deals.txt"]

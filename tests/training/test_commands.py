@@ -43,12 +43,12 @@ def test_ctrl_c_keeps_the_finished_verdicts_and_resume_adds_the_rest(kabale, fol
     process.send_signal(stop)
     assert "--resume" in process.communicate()[1]
     assert process.returncode == 130
-    assert json.loads((folder / "r.json").read_text())["complete"] is False
-    finished = json.loads((folder / "r.json").read_text())["results"]
+    assert json.loads((folder / "r.json").read_text("utf-8"))["complete"] is False
+    finished = json.loads((folder / "r.json").read_text("utf-8"))["results"]
     assert 0 < len(finished) < 1500
 
     kabale(f"{line} --resume --jobs 1")
-    results = json.loads((folder / "r.json").read_text())["results"]
+    results = json.loads((folder / "r.json").read_text("utf-8"))["results"]
     assert [r["deal"] for r in results] == kabale("deals kabale --games 1500").out.splitlines()
     assert all(result in results for result in finished)
 
@@ -66,7 +66,7 @@ def test_a_bad_deal_leaves_the_output_as_it_was(kabale, folder):
     (folder / "out.txt").write_text("earlier")
     err = kabale("deals klondike --deals in.txt --out out.txt", status=2).err
     assert "in.txt, line 2: a deal has 52 cards, not 51" in err
-    assert (folder / "out.txt").read_text() == "earlier"
+    assert (folder / "out.txt").read_text("utf-8") == "earlier"
 
 
 def test_render_writes_the_chosen_episode(kabale, folder):
@@ -80,15 +80,17 @@ def test_render_writes_the_chosen_episode(kabale, folder):
     assert "no game 2" in kabale("render e.jsonl --index 2 --out a.png", status=2).err
 
 
-def without(*modules):
-    """Code after which these modules cannot be imported, and `run` is the command."""
-    blocked = f"import sys; sys.modules.update(dict.fromkeys({modules}))\n"
-    return blocked + "from kabale_training.cli import run\n"
+def run_without(modules, line):
+    """The command, in a process in which these modules cannot be imported."""
+    return python(
+        f"import sys; sys.modules.update(dict.fromkeys({modules})); sys.argv[1:] = {line.split()}\n"
+        "from kabale_training.cli import main; main()"
+    )
 
 
 def test_ppo_plays_without_torch(folder):
     line = "benchmark kabale --agent ppo --games 3 --jobs 1"
-    result = python(without("torch", "textual", "ray") + f"sys.exit(run({line.split()}))")
+    result = run_without(["torch", "textual", "ray"], line)
     assert result.returncode == 0, result.stderr
 
 
@@ -104,7 +106,7 @@ def test_ppo_plays_without_torch(folder):
     ],
 )
 def test_a_missing_extra_gives_the_command_that_installs_it(folder, module, line, extra):
-    result = python(without(module) + f"sys.exit(run({line.split()}))")
+    result = run_without([module], line)
     assert result.returncode == 2
     assert f"[{extra}]" in result.stderr.splitlines()[-1]
     assert "pip install" in result.stderr
@@ -114,8 +116,8 @@ def test_solvitaire_gets_a_file_for_each_deal(kabale, folder):
     line = "deals klondike --games 2 --format solvitaire --out deal.json"
     assert "--split" in kabale(line).err
     kabale(f"{line} --split")
-    each = [json.loads((folder / f"deal-{n}.json").read_text()) for n in (1, 2)]
-    assert each == [*map(json.loads, (folder / "deal.json").read_text().splitlines())]
+    each = [json.loads((folder / f"deal-{n}.json").read_text("utf-8")) for n in (1, 2)]
+    assert each == [*map(json.loads, (folder / "deal.json").read_text("utf-8").splitlines())]
 
 
 def test_a_command_tells_the_title_that_it_skips(kabale, folder):
@@ -142,7 +144,7 @@ def test_analyse_gives_each_game_the_solvers_verdict(kabale, user_agents):
     kabale(f"benchmark kabale {agents} --games 25 --jobs 1 --episodes e.jsonl")
     shown = kabale("analyse e.jsonl --seconds 60 --json a.json").out
     summary, episodes = (
-        json.loads((user_agents / "a.json").read_text()),
+        json.loads((user_agents / "a.json").read_text("utf-8")),
         [*read_episodes("e.jsonl")],
     )
     assert analyse(episodes, seconds=60, jobs=1).as_dict() == summary
@@ -170,7 +172,7 @@ def test_advice_starts_with_a_look_and_then_gives_moves_with_their_turns(kabale,
     def advice():
         (folder / "p.txt").write_text(to_text(game, position.observation))
         shown = kabale(f"advise {game} p.txt --agent search@budget=20000 --json a.json").out
-        return shown, json.loads((folder / "a.json").read_text())
+        return shown, json.loads((folder / "a.json").read_text("utf-8"))
 
     shown, record = advice()
     assert "Look through the hand" in shown
@@ -190,7 +192,7 @@ def test_a_typed_position_is_solved_in_words(kabale, folder):
     position = wander("klondike", 0, 3, open_cards=True)[0]
     (folder / "p.txt").write_text(to_text("klondike", position.observation))
     shown = kabale("solve klondike --position p.txt --json s.json").out
-    record = json.loads((folder / "s.json").read_text())
+    record = json.loads((folder / "s.json").read_text("utf-8"))
     assert f"   1. {record['moves'][0]}" in shown
     for action in record["actions"]:
         position.step(action)

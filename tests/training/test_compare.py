@@ -63,7 +63,7 @@ def test_episodes_replay_to_the_same_figures(folder, game):
     assert figures(both, "replayed") == figures(played)
     assert "greedy: checked by replaying" in str(both)
     losses = [not game.won for game in played.episodes("greedy")]
-    assert f'"index":{losses.index(True)},' in (folder / "r.html").read_text()
+    assert f'"index":{losses.index(True)},' in (folder / "r.html").read_text("utf-8")
 
 
 def width(interval):
@@ -75,7 +75,7 @@ def test_luck_comes_from_episodes_and_stays_with_the_results(kabale, folder, tas
     played = benchmark(task, ["td", "greedy"], games=12, jobs=0, episodes="e.jsonl", json="r.json")
     shown = kabale("compare r.json e.jsonl --luck --json c.json --table t.csv").out
     assert shown.count("for luck (95%)") == 2
-    record = json.loads((folder / "c.json").read_text())
+    record = json.loads((folder / "c.json").read_text("utf-8"))
     td, greedy = record["results"]
 
     results = played["td"].returns if task == "VegasDraw3" else played["td"].won
@@ -83,7 +83,7 @@ def test_luck_comes_from_episodes_and_stays_with_the_results(kabale, folder, tas
     assert expected != results.mean()
     assert td["adjusted"] == pytest.approx(expected)
     assert td["adjusted_ci95"][0] < td["adjusted"] < td["adjusted_ci95"][1]
-    assert f",{td['adjusted']}," in (folder / "t.csv").read_text()
+    assert f",{td['adjusted']}," in (folder / "t.csv").read_text("utf-8")
     plain = read_results("r.json")[0]
     assert "adjusted" not in plain
     assert all(td[key] == plain[key] for key in ("win_rate", "mean_return", "track", "unranked"))
@@ -256,7 +256,7 @@ def test_results_of_earlier_releases_open_and_say_what_they_lack(kabale, stored,
 
 
 def test_results_of_format_2_open_whole():
-    stored = json.loads((STORED / "results-2.json").read_text())
+    stored = json.loads((STORED / "results-2.json").read_text("utf-8"))
     opened = compare(STORED / "results-2.json").as_dict()
     for then, now in zip(stored["results"], opened["results"], strict=True):
         for key in ("track", "won", "outcomes", "luck", "simulated_steps", "uses"):

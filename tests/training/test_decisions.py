@@ -91,7 +91,7 @@ def test_advice_says_that_an_agent_gave_no_move(kabale, folder):
 @pytest.mark.parametrize("task", ["KlondikeDraw3", "KabaleDraw3", "VegasDraw1"])
 def test_chats_hold_the_agents_moves_where_it_had_a_choice(kabale, folder, task):
     kabale(f"dataset {task} --agent td --games 3 --jobs 0 --chat c.jsonl")
-    lines = [json.loads(line) for line in (folder / "c.jsonl").read_text().splitlines()]
+    lines = [json.loads(line) for line in (folder / "c.jsonl").read_text("utf-8").splitlines()]
     assert len(lines) > 10
     for line in lines:
         question, reply = line.pop("messages")
@@ -121,7 +121,7 @@ def test_one_command_shows_an_agent_on_a_deal_and_render_picks_wins(kabale, fold
     won = next(number for number, game in enumerate(games) if game.won)
     kabale(f"render KabaleDraw3 --agent heuristic --index {won} --out played.txt")
     kabale("render e.jsonl --only won --out picked.txt")
-    assert (folder / "played.txt").read_text() == (folder / "picked.txt").read_text()
+    assert (folder / "played.txt").read_text("utf-8") == (folder / "picked.txt").read_text("utf-8")
     kabale("render KabaleDraw3 --agent random --seed 4 --steps 0:2 --out a.gif")
     assert "--step must" in kabale("render e.jsonl --step 999 --out a.html", status=2).err
     assert "no game 29" in kabale("render e.jsonl --only lost --index 29 --out a.txt", status=2).err

@@ -9,7 +9,7 @@ from pathlib import Path
 import filelock
 import pytest
 
-from helpers import COMMAND, Process, count_lines, shuffled, start, wait_for
+from helpers import COMMAND, IS_WINDOWS, Process, count_lines, shuffled, start, wait_for
 from kabale_agents.human.storage import Storage
 from kabale_env import Position, to_text
 from kabale_training import benchmark
@@ -66,7 +66,7 @@ def test_a_task_is_played_on_too_and_leaves_the_saved_scoring_alone(folder):
     play("VegasDraw3 --agent greedy", ("Arrows point", "1o"), ("Sound", " \x1b"), (saved, "x"))
     left = saved_game(folder)
     assert (left[0].actions, left[0].options["passes"]) == ([156], 3)
-    options = json.loads(saved.read_text())
+    options = json.loads(saved.read_text("utf-8"))
     assert (options["sound"], options["scoring"], options["agent"]) == (
         False,
         "standard",
@@ -120,7 +120,7 @@ def test_a_damaged_line_of_a_journal_costs_no_other_chunk(kabale, folder):
     chunk["result"]["seconds"] = 6e6
     Path("r.json.partial").write_bytes(header + b"damaged\n" + json.dumps(chunk).encode() + b"\n")
     kabale("benchmark kabale --agent greedy --games 600 --jobs 0 --json r.json --resume")
-    assert json.loads(Path("r.json").read_text())["results"][0]["seconds_per_game"] >= 1e4
+    assert json.loads(Path("r.json").read_text("utf-8"))["results"][0]["seconds_per_game"] >= 1e4
 
 
 def test_a_file_system_without_locks_still_gets_its_journal(kabale, folder, monkeypatch):
@@ -170,7 +170,10 @@ BENCHMARK = "benchmark KabaleDraw3 --games 2"
     [
         f"{BENCHMARK} --agent run --json run/best.npz",
         f"{BENCHMARK} --agent run --episodes run/progress.csv",
-        f"{BENCHMARK} --agent run --json link",
+        pytest.param(
+            f"{BENCHMARK} --agent run --json link",
+            marks=pytest.mark.skipif(IS_WINDOWS, reason="a symbolic link needs a privilege"),
+        ),
         f"{BENCHMARK} --agent greedy --group all=run/[bl]*.npz --report run/last.npz",
         f"{BENCHMARK} --agent sb3:model.zip --jobs 0 --json model.zip",
         f"{BENCHMARK} --agent mine:play --json mine.py",
@@ -195,7 +198,8 @@ def test_no_output_replaces_a_file_that_the_command_reads(kabale, folder, line):
     Path("mine").mkdir()
     for name, text in texts.items():
         Path(name).write_text(text)
-    Path("link").symlink_to("run/best.npz")
+    if line.endswith("link"):
+        Path("link").symlink_to("run/best.npz")
     before = contents(folder)
     cause = "belongs to no run" if "--out mine" in line else "is read by this command"
     assert cause in kabale(line, status=2).err

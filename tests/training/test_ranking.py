@@ -132,10 +132,10 @@ def test_simulated_steps_set_the_track_and_stand_in_every_table_and_file(folder)
     results = compare("r.json", report="r.html", table="t.csv")
     [result] = results.as_dict()["results"]
     assert (result["track"], result["simulated_steps"]) == ("search", 1234.5)
-    [row] = csv.DictReader((folder / "t.csv").read_text().splitlines())
+    [row] = csv.DictReader((folder / "t.csv").read_text("utf-8").splitlines())
     assert row["simulated_steps"] == "1234.5"
     beside_shipped = compare("r.json", baselines=True)
-    for text in (str(results), str(beside_shipped), (folder / "r.html").read_text()):
+    for text in (str(results), str(beside_shipped), (folder / "r.html").read_text("utf-8")):
         assert "steps a game" in text
         assert "1,235" in text
 
@@ -153,7 +153,7 @@ def test_more_deals_than_the_tasks_include_them(folder):
 def test_a_group_takes_no_shipped_row_and_the_baselines_fit_one_screen(three_seeds, kabale):
     alone = three_seeds()["win_rate"]
     shown = kabale("compare r.json --group mine=*[mM][lL][pP]* --baselines --json c.json").out
-    assert json.loads(Path("c.json").read_text())["groups"][0]["win_rate"] == alone
+    assert json.loads(Path("c.json").read_text("utf-8"))["groups"][0]["win_rate"] == alone
     assert len(shown.splitlines()) < 24
     assert max(map(len, shown.splitlines())) <= 80
 
@@ -162,7 +162,7 @@ def test_the_reasons_stand_in_every_table_and_file(kabale, folder):
     results = benchmark("KlondikeDraw3", "greedy", games=20, jobs=0, report="r.html", seconds=0.01)
     line = "benchmark KlondikeDraw3 --agent greedy --games 20 --jobs 0"
     shown = [str(results), kabale(f"{line} --json r.json --table t.csv").out]
-    shown += [(folder / name).read_text() for name in ("r.html", "r.json", "t.csv")]
+    shown += [(folder / name).read_text("utf-8") for name in ("r.html", "r.json", "t.csv")]
     assert all(PARTIAL in text for text in shown)
     assert "it is partial" in results._repr_html_()
 
@@ -228,7 +228,7 @@ def test_an_agent_behind_the_adapter_does_not_top_the_plain_game(folder):
     shown = str(compare(["helped.json", "plain.json"], report="r.html"))
     assert shown.index("random") < shown.index("heuristic")
     assert "Unranked, heuristic: it was not scored as KlondikePlain" in shown
-    assert '"verdict":"random has' in (folder / "r.html").read_text()
+    assert '"verdict":"random has' in (folder / "r.html").read_text("utf-8")
 
 
 def test_the_solvers_episodes_are_marked_in_the_table(kabale):
@@ -284,13 +284,13 @@ def test_a_few_games_make_no_lead_clear(folder, games):
     agents = ["td", "random"]
     record = scored(agents, "VegasDraw3", games=games, report="r.html", seconds=0.01)
     assert np.ptp(record["results"][0]["mean_return_ci95"]) > 100
-    assert "is not clear" in (folder / "r.html").read_text()
+    assert "is not clear" in (folder / "r.html").read_text("utf-8")
 
 
 def test_a_task_takes_other_deals_and_the_validation_deals_are_those_of_training(kabale, folder):
     line = "train KabaleDraw3 --policy mlp --steps 2048 --threads 1 --set validation_games=60"
     assert "--seed validation" in kabale(f"{line} --out run").out
-    last = list(csv.DictReader((folder / "run/progress.csv").read_text().splitlines()))[-1]
+    last = list(csv.DictReader((folder / "run/progress.csv").read_text("utf-8").splitlines()))[-1]
     record = scored("run/last.npz", "KabaleDraw3", seed="validation", games=60, episodes="e.jsonl")
     assert record["results"][0]["mean_foundation"] == pytest.approx(
         float(last["mean_foundation"]), abs=1e-4
@@ -310,15 +310,15 @@ def test_users_names_stay_text_in_a_table(kabale, folder):
     for suffix in ("csv", "md", "tex"):
         scored({name: "greedy"}, table=f"t.{suffix}", json="r.json")
         kabale(f"compare r.json --table t.{suffix}")
-    [row] = csv.DictReader((folder / "t.csv").read_text().splitlines())
+    [row] = csv.DictReader((folder / "t.csv").read_text("utf-8").splitlines())
     assert (row["agent"], float(row["win_rate"])) == (
         f"'{name}",
         read_results("r.json")[0]["win_rate"],
     )
-    head, _, line, *_ = (folder / "t.md").read_text().splitlines()
+    head, _, line, *_ = (folder / "t.md").read_text("utf-8").splitlines()
     assert head.count("|") == line.count("|")
     assert not set("*_<\\$") & set(line)
-    assert r"{\textbackslash}input\{x\} 5\% \$" in (folder / "t.tex").read_text()
+    assert r"{\textbackslash}input\{x\} 5\% \$" in (folder / "t.tex").read_text("utf-8")
     (folder / "notes.md").write_text("mine")
     assert "no earlier comparison" in kabale("compare r.json --table notes.md", status=2).err
     assert "must end in" in kabale("compare r.json --table t.xls", status=2).err
@@ -327,7 +327,7 @@ def test_users_names_stay_text_in_a_table(kabale, folder):
 @pytest.mark.parametrize("suffix", ["md", "tex"])
 def test_a_table_for_a_paper_says_once_why_its_rows_are_unranked(folder, suffix):
     scored("greedy", baselines=True, table=f"t.{suffix}")
-    table = (folder / f"t.{suffix}").read_text()
+    table = (folder / f"t.{suffix}").read_text("utf-8")
     assert table.count("it is partial") == table.lower().count("unranked") == 1
     assert "marks a shipped result" in table
 
@@ -352,7 +352,7 @@ def test_a_users_own_ppo_is_not_relabelled_as_shipped(folder):
 
 def test_the_warnings_of_version_0_3_become_reasons(folder):
     shutil.copy(ROOT / "tests/stored/release-0.3.0/results.json", "r.json")
-    record = json.loads((folder / "r.json").read_text())
+    record = json.loads((folder / "r.json").read_text("utf-8"))
     record["results"][0]["warnings"] = ["it was trained on other rules: Kabale, draw 1"]
     (folder / "r.json").write_text(json.dumps(record))
     run, model, _ = compare("r.json").as_dict()["results"]

@@ -145,7 +145,7 @@ def test_ray_gives_the_local_results_through_a_killed_worker_and_a_resume(kabale
         for run in ("local", "seeds/seed-1")
     )
     assert local.digest() == far.digest()
-    assert "no Ray cluster answers" in (user_agents / "refused").read_text()
+    assert "no Ray cluster answers" in (user_agents / "refused").read_text("utf-8")
 
 
 @in_namespaces
@@ -156,7 +156,7 @@ def test_two_nodes_give_the_local_results_though_one_is_killed(kabale, user_agen
     assert count_lines("far/games") == 60
     assert read_results("killed.json") == read_results("local.json")
     assert read_results("client.json") == read_results("local-solved.json")
-    assert "has kabale 0.0.1" in (user_agents / "refused").read_text()
+    assert "has kabale 0.0.1" in (user_agents / "refused").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

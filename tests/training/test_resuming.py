@@ -69,7 +69,7 @@ def test_an_old_journal_is_migrated_once(kabale, interrupt):
     line = "benchmark kabale --agent greedy --games 600 --jobs 0"
     interrupt(1)
     kabale(f"{line} --json r.json --resume", status=130)
-    header, *chunks = map(json.loads, Path("r.json.partial").read_text().splitlines())
+    header, *chunks = map(json.loads, Path("r.json.partial").read_text("utf-8").splitlines())
     assert (header["format"], header["command"]) == (4, "benchmark")
     assert [(chunk["first"], chunk["size"]) for chunk in chunks] == [(0, 500), (500, 100)]
     kabale(f"{line} --json r.json --resume")
@@ -105,13 +105,15 @@ def test_each_command_finds_and_resumes_its_journal_of_format_3(kabale, folder, 
 
 def test_an_old_journals_reviews_are_redone(kabale):
     """They lack the luck and the timeline."""
-    old = next(p for p in (STORED / "journals-3/kabale").iterdir() if "episodes_" in p.read_text())
-    text = old.read_text().replace('"seconds": 60.0', '"seconds": 60.0, "review": true', 1)
+    old = next(
+        p for p in (STORED / "journals-3/kabale").iterdir() if "episodes_" in p.read_text("utf-8")
+    )
+    text = old.read_text("utf-8").replace('"seconds": 60.0', '"seconds": 60.0, "review": true', 1)
     Path("a.json.partial").write_text(text)
     shutil.copy(STORED / "format-1/episodes.jsonl", ".")
     line = "analyse episodes.jsonl --seconds 60 --review --jobs 0 --json a.json --resume"
     assert "they are redone" in kabale(line).err
-    assert "timeline" in Path("a.json").read_text()
+    assert "timeline" in Path("a.json").read_text("utf-8")
 
 
 def test_a_journal_of_format_4_resumes_with_every_kind_of_chunk(kabale, monkeypatch):
@@ -132,7 +134,7 @@ def test_a_journal_of_format_4_resumes_with_its_reviews(kabale, monkeypatch):
     redone = workloads_run(monkeypatch)
     kabale("analyse episodes.jsonl --seconds 60 --review --jobs 0 --json a.json --resume")
     assert redone == []
-    assert "timeline" in Path("a.json").read_text()
+    assert "timeline" in Path("a.json").read_text("utf-8")
 
 
 def test_a_report_that_is_added_on_resuming_gives_each_game_its_own_verdict(folder, interrupt):
@@ -161,9 +163,9 @@ def test_a_random_seed_is_kept_on_resuming(kabale, interrupt):
     line = "benchmark kabale --agent random --games 510 --seed random --jobs 0 --json r.json"
     interrupt(1)
     kabale(line, status=130)
-    header = json.loads(Path("r.json.partial").read_text().splitlines()[0])
+    header = json.loads(Path("r.json.partial").read_text("utf-8").splitlines()[0])
     kabale(f"{line} --resume")
-    assert json.loads(Path("r.json").read_text())["seed"] == header["items"]["seed"]
+    assert json.loads(Path("r.json").read_text("utf-8"))["seed"] == header["items"]["seed"]
 
 
 def test_a_journal_of_a_newer_release_is_refused(kabale):

@@ -78,7 +78,7 @@ DEAD_END = (
 def test_advice_promises_no_more_than_a_dead_end_pays(kabale, folder):
     (folder / "p.txt").write_text(DEAD_END.replace(";", "\n"))
     kabale("advise VegasDraw3 p.txt --json a.json")
-    moves = json.loads((folder / "a.json").read_text())["moves"]
+    moves = json.loads((folder / "a.json").read_text("utf-8"))["moves"]
     assert {move["name"]: move["value"] for move in moves}["2H→foundation"] == pytest.approx(-27)
 
 
@@ -234,7 +234,7 @@ def test_giving_up_a_good_game_is_charged_in_money(kabale, folder):
     )
     write_episodes("e.jsonl", [episode, other])
     shown = kabale("analyse e.jsonl --review --seconds 0.02 --jobs 0 --json a.json").out
-    result = json.loads((folder / "a.json").read_text())["results"][0]
+    result = json.loads((folder / "a.json").read_text("utf-8"))["results"][0]
     assert (result["mistakes"], result["result"]) == ([], -52)
     stopping = result["stopping"]
     assert stopping["cost"] == result["stopping_cost"] == result["given_away"] > 10
@@ -254,7 +254,7 @@ def test_a_look_through_the_hand_is_called_free_only_where_it_is(
 ):
     (folder / "p.txt").write_text(f"{BURIES_AN_ACE}waste: {waste}\nhand: {'?? ' * unseen}")
     shown = kabale("advise klondike p.txt --json a.json").out
-    moves = json.loads((folder / "a.json").read_text())["moves"]
+    moves = json.loads((folder / "a.json").read_text("utf-8"))["moves"]
     assert ("costs nothing" in shown) == is_free
     values = {move["name"]: move["value"] for move in moves}
     if is_free:
@@ -268,9 +268,9 @@ def test_advice_is_in_chances_or_in_money_and_allows_a_forgotten_waste(kabale, f
     lines = "draw: 1; passes left: 0; foundations: KC KD KH 8S; 1: KS; waste: ?? ?? ?? 9S; hand:"
     (folder / "p.txt").write_text(lines.replace(";", "\n"))
     assert "chance  move" in kabale("advise klondike p.txt --json a.json").out
-    record = json.loads((folder / "a.json").read_text())
+    record = json.loads((folder / "a.json").read_text("utf-8"))
     values = {move["name"]: move["value"] for move in record["moves"]}
     # In whichever order the three lie, cards can be taken back to make room for them.
     assert values["9S→foundation"] == values[action_name("klondike", record["action"])] == 1
     assert "money  move" in kabale("advise klondike p.txt --option reward=vegas --json a.json").out
-    assert json.loads((folder / "a.json").read_text())["moves"][0]["value"] == 208
+    assert json.loads((folder / "a.json").read_text("utf-8"))["moves"][0]["value"] == 208

@@ -97,7 +97,7 @@ def test_luck_is_resumed_and_is_the_same_on_any_workers(kabale, interrupt, jobs)
     line = "benchmark KabaleDraw3 --agent greedy --games 55"
     interrupt(2)  # the games, and the luck of the first fifty
     kabale(f"{line} --luck --jobs 0 --json r.json", status=130)
-    last_chunk = json.loads(Path("r.json.partial").read_text().splitlines()[-1])
+    last_chunk = json.loads(Path("r.json.partial").read_text("utf-8").splitlines()[-1])
     assert len(last_chunk["chunk"]["luck"]) == 50
     assert "luck = True, not False" in kabale(f"{line} --json r.json --resume", status=2).err
     kabale(f"{line} --luck --jobs 0 --json r.json --resume")

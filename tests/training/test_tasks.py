@@ -77,7 +77,7 @@ def test_flags_that_would_change_the_rules_are_refused(kabale, command, flags):
 def test_a_task_is_scored_on_all_its_deals_or_says_that_it_is_partial(kabale, folder):
     assert "partial" not in kabale("benchmark KabaleDraw3 --agent greedy --json all.json").out
     assert "partial: the first 30" in kabale("benchmark KabaleDraw3 --games 30 --json few.json").out
-    records = (json.loads((folder / name).read_text()) for name in ("all.json", "few.json"))
+    records = (json.loads((folder / name).read_text("utf-8")) for name in ("all.json", "few.json"))
     assert [(r["task"], r["games"], r["partial"]) for r in records] == [
         ("KabaleDraw3", 10_000, False),
         ("KabaleDraw3", 30, True),
@@ -143,10 +143,14 @@ def test_a_run_under_a_task_resumes_and_is_scored(kabale, folder):
     assert {episode.task for episode in read_episodes("e.jsonl")} == {"KlondikePlain"}
 
 
+def test_dataset_takes_a_task(kabale):
+    pytest.importorskip("minari")
+    assert "stockdirect" in kabale("dataset KabaleDraw3 --games 2 --jobs 1").out
+
+
 def test_the_other_commands_take_a_task(kabale, folder):
     assert kabale("deals VegasDraw1").out == kabale("deals klondike").out
     assert "draw 1, 1 pass" in kabale("solve VegasDraw1 --games 2 --seconds 0.1 --jobs 1").out
-    assert "stockdirect" in kabale("dataset KabaleDraw3 --games 2 --jobs 1").out
     position = Position("klondike", shuffled(0), draw=1)
     (folder / "p.txt").write_text(to_text("klondike", position.observation))
     assert "draw 1, 1 pass, reward=vegas" in kabale("advise VegasDraw1 p.txt").out

@@ -65,7 +65,7 @@ def test_a_short_run_beats_random_and_its_own_start(kabale, folder):
     best = max(reversed(history), key=lambda point: int(point["won"]))
     assert float(best["win_rate"]) > float(history[0]["win_rate"]) + 0.1
     assert load_arrays(folder / "run/best.npz")[0]["steps"] == int(best["steps"])
-    assert "torch" in json.loads((folder / "run/run.json").read_text())["versions"]
+    assert "torch" in json.loads((folder / "run/run.json").read_text("utf-8"))["versions"]
     assert read_settings(folder / "run/settings.toml")["envs"] == 128
     assert any((folder / "run/tensorboard").glob("events.*"))
     Image.open(folder / "run/learning-curve.png").verify()

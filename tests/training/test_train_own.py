@@ -154,7 +154,7 @@ def test_a_wrapper_of_the_card_network_trains_to_the_same_weights(kabale, folder
 
 def test_a_run_records_its_network_and_is_played_only_when_that_is_named(kabale, folder):
     out = kabale(f"{TRAIN} --steps 512 --policy nets:Net@width=6 --out run").out
-    record = json.loads((folder / "run/run.json").read_text())["network"]
+    record = json.loads((folder / "run/run.json").read_text("utf-8"))["network"]
     assert (record["name"], record["keys"]) == ("nets:Net", {"width": 6})
     arrays = load_arrays(folder / "run/last.npz")[1]
     assert arrays["network.body.1.num_batches_tracked"] == 2

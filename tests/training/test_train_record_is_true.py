@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from helpers import read_results, shuffled
+from helpers import raises_in_torch, read_results, shuffled
 from kabale_agents.weights.archive import load_arrays
 from kabale_env import Position, Positions
 from kabale_env.deals.streams import benchmark_deals
@@ -98,7 +98,7 @@ def test_a_run_reads_and_replaces_only_what_it_wrote(folder):
         train("kabale", "run", overwrite=True, steps=256, **MLP)
     with pytest.raises(ValueError, match="no run of kabale train"):
         train("kabale", "run", resume=True)
-    assert all((folder / "run" / name).read_text().startswith("draw") for name in mine)
+    assert all((folder / "run" / name).read_text("utf-8").startswith("draw") for name in mine)
 
 
 @pytest.mark.parametrize("name", ["progress.csv", "run.json", "results.json"])
@@ -226,10 +226,10 @@ def test_a_full_result_is_kept_unless_the_user_says_so(folder, caplog):
     run = trained()
     result_of(run, games=2)
     result_of(run, games=6)
-    full = (folder / "run/results.json").read_text()
+    full = (folder / "run/results.json").read_text("utf-8")
     assert result_of(run, games=2)["games"] == 2
     assert result_of(run, lambda observation, mask: 1 / 0, games=6)["errors"] == 6
-    assert (folder / "run/results.json").read_text() == full
+    assert (folder / "run/results.json").read_text("utf-8") == full
     assert "keeps its result of 6 games" in caplog.text
     result_of(run, games=2, overwrite=True)
     assert read_results("run/results.json")[0]["games"] == 2
@@ -387,6 +387,7 @@ def test_simulated_steps_are_recorded_and_set_the_track():
     assert result_of(trained("plain"))["track"] == "raw cards"
 
 
+@raises_in_torch
 def test_a_run_for_a_cluster_needs_no_gpu_here():
     def order(device, is_for_cluster):
         flags = {"game": "kabale", "device": device}

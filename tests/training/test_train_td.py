@@ -92,7 +92,7 @@ def test_seeds_give_the_weights_of_single_runs(kabale):
 )
 def test_a_short_run_learns(folder, task, measure, gain):
     run = train(task, "run", policy="td", steps=400_000, validations=1, threads=1)
-    before, after = csv.DictReader((run / "progress.csv").read_text().splitlines())
+    before, after = csv.DictReader((run / "progress.csv").read_text("utf-8").splitlines())
     assert float(after[measure]) > float(before[measure]) + gain
 
 

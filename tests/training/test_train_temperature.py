@@ -63,7 +63,7 @@ def test_a_run_without_the_adapter_is_scored_as_it_validated_best(folder):
     assert warm["won"] > cold["won"]  # the likeliest move of a new network goes in circles
     assert (chosen["outcomes"], chosen["digest"]) == (warm["outcomes"], warm["digest"])
     assert cold["digest"] != warm["digest"]
-    rows = list(csv.DictReader((run / "progress.csv").read_text().splitlines()))
+    rows = list(csv.DictReader((run / "progress.csv").read_text("utf-8").splitlines()))
     assert max((int(row["won"]), float(row["temperature"])) for row in rows) == (warm["won"], 1)
 
 

@@ -36,7 +36,7 @@ def test_three_seeds_become_a_group_at_the_budget_with_its_curve(kabale, folder)
     for seed in range(3):
         learnt(f"runs/mine/seed-{seed}", seed).score(first_legal, games=30, jobs=0)
     shown = kabale("compare runs/mine --baselines --curves c.png --json c.json").out
-    group = json.loads((folder / "c.json").read_text())["groups"][0]
+    group = json.loads((folder / "c.json").read_text("utf-8"))["groups"][0]
     assert (group["label"], group["track"]) == ("runs/mine", "raw cards, at the budget")
     assert [reason[:13] for reason in group["unranked"]] == ["it is partial"]
     [result] = read_results("runs/mine/seed-2/results.json")
@@ -57,7 +57,7 @@ def test_runs_without_a_score_show_their_curves_alone(kabale, folder):
     learnt("a"), train("KabaleDraw3", "b", policy="mlp", steps=256, **TINY)
     shown = kabale("compare a b --baselines --curves c.png --report r.html --json c.json").out
     assert "not scored yet" in shown
-    record = json.loads((folder / "c.json").read_text())
+    record = json.loads((folder / "c.json").read_text("utf-8"))
     assert (record["results"], list(record["unscored"])[:2]) == ([], ["a", "b"])
     assert "PPO-MLP-2M" in record["unscored"]
     assert "not a training run's folder" in kabale("compare .", status=2).err

@@ -47,7 +47,7 @@ def test_batched_or_single_command_or_python_any_jobs_the_games_are_the_same(kab
     assert games[:60] == games[60:] == actions_in(results.episodes(names[0]))
     Path("python.json").write_text(json.dumps(results.as_dict()))
     assert read_results("python.json", "digest") == read_results("r.json", "digest")
-    assert results.as_dict().keys() == json.loads(Path("r.json").read_text()).keys()
+    assert results.as_dict().keys() == json.loads(Path("r.json").read_text("utf-8")).keys()
 
 
 def test_objects_are_agents_and_results_give_outcomes_by_deal(folder):
@@ -101,7 +101,7 @@ def test_a_group_is_scored_as_one_method(kabale, folder):
     shown = kabale(
         f"benchmark kabale {agents} --group h=heuristic@* --games 50 --jobs 1 --json r.json"
     )
-    summary = json.loads((folder / "r.json").read_text())
+    summary = json.loads((folder / "r.json").read_text("utf-8"))
     [group], rates = summary["groups"], [result["win_rate"] for result in summary["results"]]
     assert (group["label"], len(group["agents"])) == ("h", 2)
     assert group["win_rate"] == pytest.approx(np.mean(rates[:2]))
@@ -196,12 +196,12 @@ def test_an_agent_that_prints_into_a_closed_pipe_loses_nothing(user_agents):
 @pytest.mark.slow
 def test_no_worker_outlives_the_command_even_inside_a_c_call(user_agents, stop):
     process = start("benchmark kabale --agent user_agents:Spoiler@misdeed=holds_the_GIL --jobs 1")
-    wait_for(lambda: Path("hanging").exists() and Path("hanging").read_text(), process)
+    wait_for(lambda: Path("hanging").exists() and Path("hanging").read_text("utf-8"), process)
     process.send_signal(stop)
     process.communicate()
-    status = Path(f"/proc/{Path('hanging').read_text()}/status")
+    status = Path(f"/proc/{Path('hanging').read_text('utf-8')}/status")
     for _ in range(500):
-        if not status.exists() or "zombie" in status.read_text():
+        if not status.exists() or "zombie" in status.read_text("utf-8"):
             return
         time.sleep(0.02)
     pytest.fail("the worker lives on")
