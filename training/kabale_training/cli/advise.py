@@ -26,17 +26,25 @@ _ENDINGS = {
 
 def advise(
     game: flags.GameName,
-    file: Annotated[Path, Argument(help="The position as text, with ?? for unknown cards.")],
+    file: Annotated[
+        Path,
+        Argument(help="A text file with the position, in which ?? stands for an unknown card."),
+    ],
     agent: Annotated[
-        str | None, Option(help="Rank the moves as this agent does. [default: by their values]")
+        str | None,
+        Option(help="Rank the moves as this agent would. [default: by the chance of winning]"),
     ] = None,
     draw: Annotated[
-        int | None, Option(help="1 or 3, if the file does not say. [default: 3]")
+        int | None,
+        Option(
+            help="How many cards are turned at a time, 1 or 3, if the file does not say. "
+            "[default: 3]"
+        ),
     ] = None,
     option: flags.EnvOptions = None,
     json_file: flags.JsonFile = None,
 ) -> None:
-    """Give the best moves in a half-played game, without knowing the hidden cards."""
+    """Suggest the best moves in a game that you type in."""
     check_outputs([json_file], file)
     position = read_position(game, file, with_rules(flags.pairs("--option", option), draw, None))
     advice = advise_position(position, agent, json_file)

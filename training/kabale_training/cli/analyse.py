@@ -11,12 +11,17 @@ from kabale_training.cli.output import show
 
 
 def analyse(
-    episodes: Annotated[Path, Argument(help="A file of episodes.")],
+    episodes: Annotated[Path, Argument(help="A file of games, as benchmark --episodes writes it.")],
     seconds: Annotated[
-        float, Option(help="The solver's time limit for each position.")
+        float, Option(help="The solver's time limit for each position, in seconds.")
     ] = analysing.DEFAULT_SECONDS,
     review: Annotated[
-        bool, Option("--review", help="Tell bad cards from bad play, and name each agent's habits.")
+        bool,
+        Option(
+            "--review",
+            help="Also measure the luck of each game, find the bad decisions, and list the kinds "
+            "of mistake that cost each agent most.",
+        ),
     ] = False,
     jobs: flags.Jobs = None,
     json: flags.JsonFile = None,

@@ -15,10 +15,11 @@ def benchmark(
     agent: Annotated[
         list[str] | None,
         Option(
+            metavar="NAME",
             help="Who plays: a built-in agent (random, greedy, heuristic, ppo, cards, td, search, "
             "llm), a training run's folder, your own code as module:name or file.py:name, or a "
             "saved model as sb3:FILE.zip. Add settings as NAME@key=value,key=value. Repeat the "
-            "flag to compare agents. [default: random, greedy, heuristic and ppo]"
+            "flag to compare agents. [default: random, greedy, heuristic and ppo]",
         ),
     ] = None,
     draw: flags.Draw = None,
@@ -35,7 +36,10 @@ def benchmark(
     group: flags.Groups = None,
     timeout: Annotated[
         float | None,
-        Option(help="Count a game as lost if its agent takes this many seconds over one answer."),
+        Option(
+            help="Count a game as lost if its agent takes more than this many seconds to choose "
+            "an action."
+        ),
     ] = None,
     json: flags.JsonFile = None,
     episodes: Annotated[
@@ -48,12 +52,16 @@ def benchmark(
         bool,
         Option(
             "--ceiling",
-            help="Also solve the deals, and give each agent's share of the winnable ones.",
+            help="Also find which deals can be won at all, and give the share of those that each "
+            "agent won.",
         ),
     ] = False,
     seconds: Annotated[
         float | None,
-        Option(help="For --ceiling and --report: the solver's time for a position. [default: 1]"),
+        Option(
+            help="The solver's time limit for each position, under --ceiling or --report. "
+            "[default: 1]"
+        ),
     ] = None,
     ray: flags.RayAddress = None,
     resume: flags.Resume = False,

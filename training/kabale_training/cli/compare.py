@@ -11,7 +11,12 @@ from kabale_training.cli.output import show
 
 
 def compare(
-    files: Annotated[list[Path], Argument(help="Results, episodes or runs' folders.")],
+    files: Annotated[
+        list[Path],
+        Argument(
+            help="Files from benchmark --json or --episodes, or the folders of training runs."
+        ),
+    ],
     baseline: flags.Baseline = None,
     baselines: flags.Baselines = False,
     group: flags.Groups = None,
@@ -20,9 +25,9 @@ def compare(
     report: flags.Report = None,
     table: flags.Table = None,
     curves: Annotated[
-        Path | None, Option(help="Draw the learning curves as .png, .pdf or .svg.")
+        Path | None, Option(help="Draw the learning curves in this .png, .pdf or .svg file.")
     ] = None,
 ) -> None:
-    """Set saved results side by side, without playing again."""
+    """Compare saved results, without playing again."""
     results = comparing.compare(**flags.as_keywords(locals()))
     show(results._parts())

@@ -24,7 +24,10 @@ from kabale_training.workers.running import Workers
 def dataset(
     game: flags.GameName,
     agent: Annotated[
-        str, Option(help="Who plays: any agent that benchmark takes, or solver.")
+        str,
+        Option(
+            help="Who plays: any agent that benchmark takes, or 'solver', which sees every card."
+        ),
     ] = "heuristic",
     dataset_id: Annotated[
         str | None,
@@ -35,7 +38,10 @@ def dataset(
     ] = None,
     chat: Annotated[
         Path | None,
-        Option(help="Write the decisions to this .jsonl file as chats, and no Minari dataset."),
+        Option(
+            help="In place of a Minari dataset, write each decision as a prompt and a reply to "
+            "this .jsonl file, to fine-tune a language model on."
+        ),
     ] = None,
     draw: flags.Draw = None,
     passes: flags.Passes = None,
@@ -54,7 +60,7 @@ def dataset(
     restart: flags.Restart = False,
     overwrite: Annotated[
         bool,
-        Option("--overwrite", help="Replace a dataset of that id, or whatever --chat names."),
+        Option("--overwrite", help="Replace the dataset, or the file of --chat, if it exists."),
     ] = False,
 ) -> int:
     """Record an agent's games, for offline learning.

@@ -34,14 +34,23 @@ GameName = Annotated[
     ),
 ]
 Draw = Annotated[
-    int | None, Option(help="How many cards a turn of the hand shows: 1 or 3. [default: 3]")
+    int | None,
+    Option(
+        help="How many cards are turned from the face-down pack (the hand) at a time: 1 or 3. "
+        "[default: 3]"
+    ),
 ]
 Passes = Annotated[
-    int | None, Option(help="How many passes through the hand are allowed. [default: no limit]")
+    int | None,
+    Option(help="How many times the player may go through the hand. [default: no limit]"),
 ]
 EnvOptions = Annotated[
     list[str] | None,
-    Option("--option", metavar="KEY=VALUE", help="Set any env option, such as memory=false."),
+    Option(
+        "--option",
+        metavar="KEY=VALUE",
+        help="Set an option of the env, such as memory=false. May be repeated.",
+    ),
 ]
 Games = Annotated[int | None, count_option(f"How many deals. [default: {DEFAULT_GAMES}]")]
 DealFile = Annotated[
@@ -50,25 +59,35 @@ DealFile = Annotated[
 Seed = Annotated[
     str,
     Option(
-        help="Which deals: a number (0 gives the tasks' test deals), 'validation' for deals to "
-        "tune on, or 'random' for a fresh seed."
+        help="The seed of the deals: a number, 'validation' for deals to tune on, or 'random' "
+        "for a fresh seed. Seed 0 gives the tasks' test deals."
     ),
 ]
 Jobs = Annotated[
     int | None,
-    Option(min=0, help="How many worker processes; 0 works in this one. [default: one a core]"),
+    Option(
+        min=0,
+        metavar="N",
+        help="How many worker processes to use. With 0, all work is done in this process. "
+        "[default: one for each core]",
+    ),
 ]
 RayAddress = Annotated[
     str | None, Option("--ray", metavar="ADDRESS", help="Run on the Ray cluster at this address.")
 ]
-Resume = Annotated[bool, Option("--resume", help="Go on with the same command's interrupted run.")]
+Resume = Annotated[
+    bool, Option("--resume", help="Continue an interrupted run of the same command.")
+]
 Restart = Annotated[
-    bool, Option("--restart", help="Start over, and drop what an interrupted run had finished.")
+    bool, Option("--restart", help="Discard what an interrupted run had finished, and start over.")
 ]
 JsonFile = Annotated[Path | None, Option("--json", help="Write the results to this JSON file.")]
 Baseline = Annotated[
     str | None,
-    Option(help="Give differences from this agent or group only, and not between every pair."),
+    Option(
+        metavar="NAME",
+        help="Compare every agent with this agent or group only, and not with each other.",
+    ),
 ]
 Baselines = Annotated[
     bool, Option("--baselines", help="Add the results that kabale ships for this task.")
@@ -78,7 +97,8 @@ Groups = Annotated[
     Option(
         "--group",
         metavar="LABEL=GLOB",
-        help="Score the runs that match GLOB together, as seeds of one method.",
+        help="Treat the agents whose names match GLOB as seeds of one method, and give their mean "
+        "under LABEL.",
     ),
 ]
 Luck = Annotated[

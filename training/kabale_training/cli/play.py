@@ -18,7 +18,7 @@ def play(
     game: flags.GameName,
     draw: Annotated[
         int | None,
-        Option(help="How many cards a turn of the hand shows: 1 or 3. [default: as last time]"),
+        Option(help="How many cards are turned at a time: 1 or 3. [default: as last time]"),
     ] = None,
     passes: flags.Passes = None,
     deals: flags.DealFile = None,
@@ -29,7 +29,10 @@ def play(
         str | None, Option(help="The agent that gives hints, and plays while you watch.")
     ] = None,
 ) -> None:
-    """Play in the terminal. Your last game goes on, unless you name other deals or rules."""
+    """Play in the terminal.
+
+    Your last game continues, unless you ask for other deals or rules.
+    """
     with needs_extra("play"):
         from platformdirs import user_data_path
 

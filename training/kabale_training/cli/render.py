@@ -21,41 +21,94 @@ _KINDS = (".gif", ".mp4", ".png", ".txt", ".html")
 def render(
     source: Annotated[
         str,
-        Argument(metavar="EPISODES", help="A file of episodes, or with --agent a game or task."),
+        Argument(
+            metavar="EPISODES",
+            help="A file of games, as benchmark --episodes writes it. With --agent, give the name "
+            "of a game or a task instead.",
+        ),
     ],
-    out: Annotated[Path, Option(help=f"The file to write: {', '.join(_KINDS)}.")],
+    out: Annotated[
+        Path, Option(help=f"The file to write. Its ending sets the format: {', '.join(_KINDS)}.")
+    ],
     index: Annotated[
         int | None,
-        Option(min=0, help="Which game or deal, from 0. [default: the first; on a page, all]"),
+        Option(
+            min=0,
+            metavar="N",
+            help="Which game to show, counting from 0. [default: the first, or for .html all]",
+        ),
     ] = None,
-    only: Annotated[str | None, Option(help="Count only the games that were won, or lost.")] = None,
-    agent: Annotated[str | None, Option(help="Let this agent play deal --index first.")] = None,
+    only: Annotated[
+        str | None,
+        Option(metavar="won|lost", help="Skip all games but the won ones, or the lost ones."),
+    ] = None,
+    agent: Annotated[
+        str | None,
+        Option(help="Let this agent play a new game, and show that. --index picks the deal."),
+    ] = None,
     seed: flags.Seed = "0",
     deals: flags.DealFile = None,
     option: flags.EnvOptions = None,
     step: Annotated[
         int | None,
-        Option(help="The step that a .png shows [default: last], or at which a page opens."),
+        Option(
+            help="The step that a .png shows, by default the last; or the step at which an .html "
+            "page opens."
+        ),
     ] = None,
     all_cards: Annotated[bool, Option("--all-cards", help="Show the hidden cards too.")] = False,
     analyse: Annotated[
-        bool, Option("--analyse", help="Mark on the page where games were lost, in hindsight.")
+        bool,
+        Option(
+            "--analyse", help="For .html: mark the move after which the solver could no longer win."
+        ),
     ] = False,
     review: Annotated[
-        bool, Option("--review", help="As --analyse, and tell bad cards from bad play.")
+        bool,
+        Option(
+            "--review", help="For .html: also show the luck of the cards, and the bad decisions."
+        ),
     ] = False,
     seconds: Annotated[
-        float | None, Option(help="The solver's time limit for each position. [default: 1]")
+        float | None,
+        Option(
+            help="The solver's time limit for each position, under --analyse or --review. "
+            "[default: 1]"
+        ),
     ] = None,
     jobs: flags.Jobs = None,
-    page: Annotated[int, Option(min=1, help="Which page of a long file.")] = 1,
+    page: Annotated[
+        int,
+        Option(
+            min=1,
+            metavar="N",
+            help="An .html page holds up to 100 games. --page 2 writes the next ones.",
+        ),
+    ] = 1,
     steps: Annotated[
-        str | None, Option(metavar="FIRST:LAST", help="Only these steps, both included.")
+        str | None,
+        Option(metavar="FIRST:LAST", help="Show only the steps from FIRST to LAST, both included."),
     ] = None,
-    fps: Annotated[float | None, Option(min=0.1, max=50, help="Steps a second.")] = None,
-    scale: Annotated[float | None, Option(min=0.1, max=4, help="Of the picture's size.")] = None,
+    fps: Annotated[
+        float | None,
+        Option(
+            min=0.1,
+            max=50,
+            metavar="N",
+            help="For .gif and .mp4: how many steps to show each second.",
+        ),
+    ] = None,
+    scale: Annotated[
+        float | None,
+        Option(
+            min=0.1,
+            max=4,
+            metavar="FACTOR",
+            help="Resize the picture: 0.5 halves its width and height.",
+        ),
+    ] = None,
 ) -> int:
-    """Show episodes as a film, an animation, a picture, text or a web page."""
+    """Show games as a video, a picture, text or a web page."""
     kind = out.suffix.lower()
     if kind not in _KINDS:
         raise ValueError(f"--out must end in {', '.join(_KINDS)}, not {out.name!r}")

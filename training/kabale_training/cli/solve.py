@@ -28,7 +28,7 @@ def solve(
         float, Option(help="The time limit for each deal, after which its verdict is unknown.")
     ] = DEFAULT_SECONDS,
     memory: Annotated[
-        int, Option(min=1, help="The memory for each worker's search, in MB.")
+        int, Option(min=1, metavar="MB", help="The memory limit for each worker's search.")
     ] = DEFAULT_MEMORY_MB,
     jobs: flags.Jobs = None,
     json_file: flags.JsonFile = None,
@@ -36,7 +36,7 @@ def solve(
         Path | None, Option(help="Write a won game for each winnable deal to this .jsonl file.")
     ] = None,
     winnable: Annotated[
-        Path | None, Option(help="Write the winnable deals to this file, one a line.")
+        Path | None, Option(help="Write the winnable deals to this file, for use with --deals.")
     ] = None,
     ray: flags.RayAddress = None,
     resume: flags.Resume = False,
@@ -44,7 +44,8 @@ def solve(
     position: Annotated[
         Path | None,
         Option(
-            help="Solve the one position in this file, typed with every card, and show the moves."
+            help="Solve the position in this text file, which must name every card, and print the "
+            "winning moves."
         ),
     ] = None,
 ) -> None:

@@ -13,47 +13,83 @@ from kabale_training.cli import flags
 
 def train(
     game: flags.GameName,
-    out: Annotated[Path, Option(help="The run's folder.")],
+    out: Annotated[
+        Path, Option(help="The folder for the weights, the logs and the learning curve.")
+    ],
     draw: flags.Draw = None,
     passes: flags.Passes = None,
     option: flags.EnvOptions = None,
     minutes: Annotated[
-        float | None, Option(help="How long. [default: 5; for a task its budget]")
+        float | None,
+        Option(
+            help="Train for this many minutes. [default: 5 for a game; a task trains for its "
+            "budget of steps]"
+        ),
     ] = None,
     steps: Annotated[
-        int | None, flags.count_option("How many steps, as in 1e6; repeats exactly.")
+        int | None,
+        flags.count_option(
+            "Train for this many steps, such as 1e6. Unlike --minutes, this gives the same "
+            "weights each time."
+        ),
     ] = None,
-    seed: Annotated[int | None, Option(help="Seed of the weights and deals. [default: 0]")] = None,
+    seed: Annotated[
+        int | None,
+        Option(help="The seed of the first weights and of the training deals. [default: 0]"),
+    ] = None,
     seeds: Annotated[
-        str | None, Option(metavar="0,1,2", help="Train a run for each seed, side by side.")
+        str | None,
+        Option(
+            metavar="0,1,2", help="Train one run for each of these seeds, in OUT/seed-0 and so on."
+        ),
     ] = None,
     policy: Annotated[
         str | None,
-        Option(help="moves, cards, mlp, td, or your own module:Class@key=value. [default: moves]"),
+        Option(
+            help="The network to train: 'moves' scores moves by hand-made features, 'cards' is a "
+            "graph network on the raw cards, 'mlp' is a plain network, and 'td' learns the "
+            "value of positions. Name your own as module:Class@key=value. [default: moves]"
+        ),
     ] = None,
     lookahead: Annotated[
         int | None,
-        Option(help="Positions examined after each move. [default: 16; for td 48]"),
+        Option(
+            help="How many positions the features of moves and td look ahead at, after each move. "
+            "[default: 16; for td 48]"
+        ),
     ] = None,
     deals: flags.DealFile = None,
     init: Annotated[
-        str | None, Option(help="Start from the weights of ppo, cards, td, a run or a .npz.")
+        str | None,
+        Option(
+            help="Start from trained weights: a built-in agent (ppo, cards or td), a run's folder "
+            "or a .npz file."
+        ),
     ] = None,
-    device: Annotated[str | None, Option(help="A torch device. [default: cpu]")] = None,
-    threads: Annotated[int | None, Option(help="Threads. [default: all cores, up to 4]")] = None,
+    device: Annotated[
+        str | None, Option(help="The torch device to train on, such as cuda. [default: cpu]")
+    ] = None,
+    threads: Annotated[
+        int | None, Option(help="How many CPU threads to use. [default: all cores, up to 4]")
+    ] = None,
     config: Annotated[
-        Path | None, Option(help="A TOML file of settings; flags override it.")
+        Path | None, Option(help="Read settings from this TOML file. Flags override it.")
     ] = None,
     more: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting of that file.")
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Give a setting that has no flag, such as learning_rate=0.001.",
+        ),
     ] = None,
     ray: flags.RayAddress = None,
     resume: flags.Resume = False,
     overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace the run in the folder.")
+        bool, Option("--overwrite", help="Replace the run that is already in the folder.")
     ] = False,
 ) -> None:
-    """Train an agent, by PPO or with --policy td by TD learning."""
+    """Train an agent by PPO or by TD learning."""
     given = flags.as_keywords(locals())
     for name, value in flags.pairs("--set", given.pop("more", None)).items():
         if name in given or name in inspect.signature(learning.train).parameters:
