@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from helpers import batch_of, made, shuffled, typed, wander, with_unseen_exchanged
-from kabale_agents import solve
+from kabale_agents import best_lines, solve
 from kabale_agents.afterstates import features as afterstate
 from kabale_agents.afterstates.lines import MOST_AFTERSTATES, Line, rank
 from kabale_agents.games.kabale.orders import MOST_TRIES, chance_of_order, clear_stock
@@ -285,3 +285,15 @@ def test_with_every_card_known_it_plays_the_solvers_line():
     cards = np.array([[NAMES.index(name) for name in deal.split()] for deal in deals], np.int8)
     wins = [game.won for game in batch_of("td", "kabale", cards, open_cards=True)]
     assert wins == [solve("kabale", deal).verdict == "winnable" for deal in deals]
+
+
+def test_for_money_it_finds_a_long_line_that_keeps_the_game_alive():
+    text = """passes left: 1; pass: 2; fan: 2; foundations: 2C AH AS
+        1: KD QS JH TC; 2: JC; 3: 8D 7S 6H; 4: ?? ?? ?? QH JS; 5: ?? ?? ?? 4S
+        6: ?? ?? ?? 8S 7H 6S 5D; 7: ?? ?? ?? ?? 3S
+        waste: KC AD 9S TS 3D 5S 5C 3H; hand: 8H 6C QC 9C JD 2H 9D 4D TH 4H 5H"""
+    position = typed("klondike", text, reward="vegas", prune=True)
+    lines = best_lines("VegasDraw3", position.observation)
+    names = [action_name("klondike", action) for action in lines.actions[0, 0] if action >= 0]
+    assert names[-3:] == ["TH→JC", "4D→5C", "3S→4D"]
+    assert lines.values[0, 0] > 100

@@ -57,7 +57,7 @@ WIN, SHARE = range(2)
 MOST_AFTERSTATES = 48
 MOST_LINES = 8  # that a player keeps for a decision
 LONGEST_LINE = 240
-_MOST_POSITIONS = 4096  # to list afterstates from, where the game's usual number gives none
+_MOST_POSITIONS = 4096  # to list afterstates from: for money, or if the usual number gives none
 _SOLVER_MOVES = 12_000
 _NOT_ASKED = -1  # in place of the solver's status
 _NO_DESCRIPTIONS = records(Description, 0)
@@ -124,12 +124,15 @@ def counted(space: Workspace) -> Iterator[None]:
 def new_workspace(game: Game, network: Network, lookahead: int, measure: int) -> Workspace:
     toolkit = toolkit_of(game)
     tools = value_tools_of(game)
-    slots = 1 << (tools.positions_to_list + 3 * MOST_AFTERSTATES * lookahead).bit_length()
+    # For money, a long line that keeps the game alive must not be missed, since stopping is
+    # always on offer and would be taken in its place.
+    positions = _MOST_POSITIONS if measure == SHARE else tools.positions_to_list
+    slots = 1 << (positions + 3 * MOST_AFTERSTATES * lookahead).bit_length()
     keys, passes = new_table(max(2 * slots, 4 * _MOST_POSITIONS))
     descriptions = records(Description, MOST_AFTERSTATES + 1)
     return Workspace(
         measure=measure,
-        usual_positions=tools.positions_to_list,
+        usual_positions=positions,
         network=network.for_another_thread(),
         ones=np.ones(descriptions["numbers"].shape[1], np.float32),
         features=numbered(tools.features),
@@ -308,8 +311,8 @@ def _list_choices(space: Workspace, state: State, status: int) -> int:
         root.passes_left = 0
 
     count, size = _list_afterstates(space, space.near, space.usual_positions, may_turn)
-    can_gain = status != EXHAUSTED or space.measure == SHARE
-    if count == 0 and size == space.usual_positions and can_gain:
+    was_cut_short = size == space.usual_positions and size < _MOST_POSITIONS
+    if count == 0 and was_cut_short and status != EXHAUSTED:
         count, size = _list_afterstates(space, space.seen, _MOST_POSITIONS, may_turn)
     if status == EXHAUSTED:
         for number in range(count):
