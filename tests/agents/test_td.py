@@ -22,7 +22,7 @@ from kabale_agents.puzzle.nodes import (
     set_up,
     take_untried,
 )
-from kabale_env import Position, action_name
+from kabale_env import Position, action_name, planes
 from kabale_env.deals.streams import seeded_deals
 from kabale_env.engine.shuffle import PLAY
 from kabale_env.jit import kernel, records
@@ -287,13 +287,14 @@ def test_with_every_card_known_it_plays_the_solvers_line():
     assert wins == [solve("kabale", deal).verdict == "winnable" for deal in deals]
 
 
-def test_for_money_it_finds_a_long_line_that_keeps_the_game_alive():
-    text = """passes left: 1; pass: 2; fan: 2; foundations: 2C AH AS
-        1: KD QS JH TC; 2: JC; 3: 8D 7S 6H; 4: ?? ?? ?? QH JS; 5: ?? ?? ?? 4S
-        6: ?? ?? ?? 8S 7H 6S 5D; 7: ?? ?? ?? ?? 3S
-        waste: KC AD 9S TS 3D 5S 5C 3H; hand: 8H 6C QC 9C JD 2H 9D 4D TH 4H 5H"""
+def test_for_money_it_lists_a_long_line_that_saves_a_pass():
+    """A listing of the usual 200 positions reaches 7S→8H only by using up the last pass."""
+    text = """passes left: 1; pass: 2; foundations: AC 4H 2S
+        1: TC; 2: KH QC; 3: ?? 7C 6H 5C 4D 3C 2D; 4: KS QD JC TD; 5: 9H
+        6: ?? ?? ?? 7H; 7: ?? ?? ?? ?? ?? ?? 7S
+        waste: 9C 5H 6C; hand: 4S 4C 6D TS 9S JH 7D 8H 5S QH 2C JD JS 3D 6S AD"""
     position = typed("klondike", text, reward="vegas", prune=True)
-    lines = best_lines("VegasDraw3", position.observation)
-    names = [action_name("klondike", action) for action in lines.actions[0, 0] if action >= 0]
-    assert names[-3:] == ["TH→JC", "4D→5C", "3S→4D"]
-    assert lines.values[0, 0] > 100
+    for action in best_lines("VegasDraw3", position.observation).actions[0, 0]:
+        position.step(action)
+    assert position.face_down == 9
+    assert planes("klondike", position.observation)["passes_left"] == 1
