@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO := runs/demo
+PAGES := build/pages
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs site
 
 demo: $(VENV)/has-train
 	$(BIN)/kabale compile klondike
@@ -27,6 +28,14 @@ docs: $(VENV)/has-dev
 	$(BIN)/python docs/build_api.py >docs/api.md
 	$(BIN)/python docs/build_scoreboard.py >docs/scoreboard.md
 	$(BIN)/python docs/draw_planners.py
+	$(BIN)/python docs/draw_decision.py
+
+# The pages are copied, since the site needs the README and its neighbours in one folder with docs/.
+site: $(VENV)/has-site
+	rm -rf $(PAGES)
+	mkdir -p $(PAGES)
+	cp -r README.md CHANGELOG.md CONTRIBUTING.md CITATION.cff LICENSE docs $(PAGES)
+	$(BIN)/zensical build --clean --strict
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

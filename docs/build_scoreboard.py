@@ -28,17 +28,17 @@ task's 10,000 test deals, and the brackets hold its 95% interval.
 - `plain-PPO-2M`, `PQN-2M` and `MaskablePPO-2M` are means over three seeds of the
   [examples that learn](own-algorithm.md#examples).
 
-`steps` are those of training. [Simulated steps](tasks.md#tracks) are those that a planner tries out
+`steps` are those of training. [Simulated steps](planning.md#simulation-is-counted) are those that a planner tries out
 before it moves. Times are those of one worker on [this machine](figures.md).
 
 ![Win rate against the time a game, for each planner at KlondikeDraw3](images/planners.png)
 
 `make docs` builds this page and its picture from the shipped results, which
-[`benchmarks/baselines.py`](../benchmarks/baselines.py) remakes."""
+`benchmarks/baselines.py` remakes."""
 FOOT = """## Adding an entry
 
 1. Score your agent at the task, with three seeds if it learns. Give it
-   [`uses`](agents.md#writing-one), which decides its track. An [unranked](tasks.md#ranking) result
+   [`uses`](tasks.md#tracks), which decides its track. An [unranked](tasks.md#ranking) result
    is refused.
 
    ```

@@ -15,7 +15,7 @@ from kabale_env.jit import dtype_of
 from kabale_training.learning.settings import SETTING_NAMES
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 # What in an example shows that it needs an extra.
 OPTIONAL = {"import jax": "jax", ".mp4": "av", "kabale dataset": "minari"}
 
@@ -26,7 +26,7 @@ def examples(page):
 
 
 def slow_if_it_trains(page):
-    trains = page.stem in ("tutorial", "training", "other-trainers", "own-algorithm")
+    trains = page.stem in ("README", "tutorial", "training", "other-trainers", "own-algorithm")
     return pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * trains)
 
 
@@ -40,7 +40,8 @@ def test_the_examples_run(page, kabale, folder, monkeypatch):
         if language == "python":
             name = re.match(r"# (\w+\.py)\n", code)
             (folder / (name[1] if name else "mine.py")).write_text(code, "utf-8")
-            code = re.sub(r"steps=[\d_]{6,}", "steps=4096, validation_games=20", code)
+            code = re.sub(r"\bsteps=[\d_]{6,}", "steps=4096, validation_games=20", code)
+            code = re.sub(r"total_timesteps=[\d_]+", "total_timesteps=8192", code)
             exec(compile(code, page.name, "exec"), {"__name__": "__main__"})
         elif language == "text":
             (folder / "position.txt").write_text(code, "utf-8")
@@ -60,6 +61,22 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_worked_decision_prints_what_the_page_says(capsys):
+    page = ROOT / "docs/played-and-scored.md"
+    [(_, code)] = examples(page)
+    exec(code, {})
+    printed = capsys.readouterr().out.strip()
+    assert f"```console\n{printed}\n```" in page.read_text("utf-8")
+
+
+def test_the_site_and_the_readme_list_every_page():
+    navigation = (ROOT / "zensical.toml").read_text("utf-8")
+    readme = (ROOT / "README.md").read_text("utf-8")
+    for page in ROOT.glob("docs/*.md"):
+        assert f'"docs/{page.name}"' in navigation
+        assert f"(docs/{page.name})" in readme
 
 
 def test_the_architecture_page_matches_the_tree():
@@ -104,7 +121,7 @@ def test_the_documented_heuristic_is_the_real_one(game):
 
 
 def test_every_training_setting_has_a_sentence():
-    text = (ROOT / "docs/training.md").read_text("utf-8")
+    text = (ROOT / "docs/training-reference.md").read_text("utf-8")
     explained = re.findall(r"\w+", " ".join(re.findall(r"^\| ([`\w, ]+) \|.*\. \|$", text, re.M)))
     assert set(explained) >= set(SETTING_NAMES) - {"game"}
 

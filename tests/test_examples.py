@@ -91,7 +91,7 @@ def test_a_schedule_added_to_the_sb3_example_spans_the_run(folder, monkeypatch):
 
 def test_optuna_marks_a_trial_of_the_documented_sweep_as_pruned(folder, monkeypatch):
     optuna = pytest.importorskip("optuna")
-    page = (EXAMPLES.parent / "own-algorithm.md").read_text("utf-8")
+    page = (EXAMPLES.parent / "training.md").read_text("utf-8")
     [code] = re.findall(r"```python\n(import optuna.*?)```", page, re.S)
     study = optuna.create_study(direction="maximize", pruner=optuna.pruners.ThresholdPruner(1.1))
     monkeypatch.setattr(optuna, "create_study", lambda **_: study)

@@ -371,7 +371,7 @@ def test_a_policy_is_not_fooled_by_spaces_of_the_right_size():
 
 @pytest.mark.parametrize("policy", ["moves", "cards", "mlp", "td"])
 def test_the_documented_defaults_are_the_real_ones(policy):
-    page = (pathlib.Path(__file__).parents[2] / "docs/training.md").read_text("utf-8")
+    page = (pathlib.Path(__file__).parents[2] / "docs/training-reference.md").read_text("utf-8")
     table = page[page.index("| setting | `moves`") :].partition("\n\n")[0]
     head, _, *rows = ([cell.strip(" `") for cell in row.split("|")] for row in table.splitlines())
     defaults = Settings.checked({"game": "kabale", "policy": policy}).given()

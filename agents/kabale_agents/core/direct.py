@@ -1,4 +1,4 @@
-"""The adapter through which an agent that thinks in direct moves plays the default game.
+"""The adapter through which an agent that thinks in direct moves plays the plain game.
 
 It looks through the hand once, asks the agent for a direct move, and turns the hand until that
 move is legal. Under a pass limit no look is free, so the agent is asked at every turn. It never
