@@ -62,7 +62,7 @@ def entry(name: str, thing: Any) -> Iterator[str]:
     yield prose(node, name)
     lines = [
         f"- `{' '.join(signature(member, part).split())}`: "
-        + re.sub(r"\n(?=.)", "\n  ", prose(part, member))
+        + re.sub(r"\n+", "\n  ", prose(part, member))
         for member, part in (members.items() if inspect.isclass(thing) else ())
         if not member.startswith("_") and member not in INTERNAL and ast.get_docstring(part)
     ]

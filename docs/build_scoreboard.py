@@ -28,8 +28,8 @@ task's 10,000 test deals, and the brackets hold its 95% interval.
 - `plain-PPO-2M`, `PQN-2M` and `MaskablePPO-2M` are means over three seeds of the
   [examples that learn](own-algorithm.md#examples).
 
-`steps` are those of training. [Simulated steps](planning.md#simulation-is-counted) are those that a planner tries out
-before it moves. Times are those of one worker on [this machine](figures.md).
+`steps` are those of training. [Simulated steps](planning.md#simulation-is-counted) are those that a
+planner tries out before it moves. Times are those of one worker on [this machine](figures.md).
 
 ![Win rate against the time a game, for each planner at KlondikeDraw3](images/planners.png)
 
@@ -37,18 +37,16 @@ before it moves. Times are those of one worker on [this machine](figures.md).
 `benchmarks/baselines.py` remakes."""
 FOOT = """## Adding an entry
 
-1. Score your agent at the task, with three seeds if it learns. Give it
-   [`uses`](tasks.md#tracks), which decides its track. An [unranked](tasks.md#ranking) result
-   is refused.
+Score your agent at the task, with three seeds if it learns. Give it [`uses`](tasks.md#tracks),
+which decides its track. An [unranked](tasks.md#ranking) result is refused.
 
-   ```
-   kabale benchmark TASK --agent AGENT --json docs/entries/NAME.json --episodes NAME.jsonl
-   kabale compare runs/NAME --json docs/entries/NAME.json    # or this, for your own algorithm
-   ```
+```
+kabale benchmark TASK --agent AGENT --json docs/entries/NAME.json --episodes NAME.jsonl
+kabale compare runs/NAME --json docs/entries/NAME.json    # or this, for your own algorithm
+```
 
-2. Run `make docs`, and open a pull request with the results file and this page.
-3. Link your code and any episodes file in the request, so that we can
-   [check the claim](tasks.md#checking-a-claim)."""
+Then run `make docs`, and open a pull request with the results file and this page. Link your code
+and any episodes file in the request, so that we can [check the claim](tasks.md#checking-a-claim)."""
 
 
 def scores_of(task: Task) -> Scores:
