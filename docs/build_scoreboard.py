@@ -46,7 +46,8 @@ kabale compare runs/NAME --json docs/entries/NAME.json    # or this, for your ow
 ```
 
 Then run `make docs`, and open a pull request with the results file and this page. Link your code
-and any episodes file in the request, so that we can [check the claim](tasks.md#checking-a-claim)."""
+and any episodes file in the request, so that we can
+[check the claim](tasks.md#checking-a-claim)."""
 
 
 def scores_of(task: Task) -> Scores:
