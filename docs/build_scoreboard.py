@@ -28,8 +28,8 @@ task's 10,000 test deals, and the brackets hold its 95% interval.
 - `plain-PPO-2M`, `PQN-2M` and `MaskablePPO-2M` are means over three seeds of the
   [examples that learn](own-algorithm.md#examples).
 
-`steps` are those of training. [Simulated steps](planning.md#simulation-is-counted) are those that a
-planner tries out before it moves. Times are those of one worker on [this machine](figures.md).
+[Simulated steps](planning.md#simulation-is-counted) are those that a planner tries out before it
+moves. Times are those of one worker on [this machine](figures.md).
 
 ![Win rate against the time a game, for each planner at KlondikeDraw3](images/planners.png)
 
@@ -83,7 +83,7 @@ def table(scores: Scores) -> str:
     if scores.setting.is_for_money:
         columns["money a game"] = [signed(row.mean_return) for row in rows]
     columns["won"] = [percent(row.win_rate) for row in rows]
-    columns["steps"] = [steps_in_brief(row.steps) for row in rows]
+    columns["training steps"] = [steps_in_brief(row.steps) for row in rows]
     columns["simulated steps a game"] = [steps_in_brief(row.simulated_steps) for row in rows]
     columns["ms a game"] = [milliseconds(row) for row in rows]
     return as_markdown(sheet_of(columns, "agent"))

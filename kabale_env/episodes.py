@@ -188,7 +188,10 @@ def read_replayed(path: PathLike) -> Iterator[tuple[Episode, Position, float]]:
             last, total = episode._check_by_replaying()
         except (json.JSONDecodeError, RecursionError) as error:
             cause = getattr(error, "msg", "nested too deeply")
-            raise ValueError(f"{path}, line {number}: not one whole JSON object: {cause}") from None
+            raise ValueError(
+                f"{path}, line {number}: not one whole JSON object: {cause}. "
+                "An episodes file, as benchmark --episodes writes it, has one game on each line"
+            ) from None
         except ValueError as error:
             separator = ", " if str(error).startswith("step ") else ": "
             raise ValueError(f"{path}, line {number}{separator}{error}") from None

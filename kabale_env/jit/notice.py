@@ -14,7 +14,9 @@ class _CompileNotice:
         """Only the first time."""
         if not self._has_spoken:
             self._has_spoken = True
-            message = f"kabale: compiling {what} for this machine; later runs start at once"
+            message = (
+                f"kabale: compiling {what} for this machine; this is needed only once for each part"
+            )
             print(message, file=sys.stderr)
 
     @contextlib.contextmanager

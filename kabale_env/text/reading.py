@@ -105,7 +105,9 @@ class _Reader:
             unnamed = [name for card, name in enumerate(CARD_NAMES) if card not in self._line_of]
             hint = f"; not named: {' '.join(unnamed)}" if 0 < len(unnamed) <= 8 else ""
             excess = "too few" if self._count < CARDS else "too many"
-            cause = f"{excess} cards: {self._count}, not {CARDS}, with each ?? as one{hint}"
+            cause = (
+                f"{excess} cards: {self._count}, not {CARDS} (write ?? for an unknown one){hint}"
+            )
             raise LineError(self._last_line, cause)
         self._read_counters(draw, waste, on_foundations)
         if passes:

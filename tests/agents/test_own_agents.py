@@ -297,5 +297,5 @@ def test_a_function_is_a_factory_just_if_it_has_an_open_parameter_game():
 
     assert episode_of(functools.partial(play, game="kabale"), "kabale", shuffled(0)).actions
     for function in (lambda: play, lambda options: play):
-        with pytest.raises(ValueError, match="a factory a parameter named game"):
+        with pytest.raises(ValueError, match="needs a parameter named game"):
             load_agent(function, "kabale")

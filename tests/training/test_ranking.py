@@ -227,13 +227,13 @@ def test_an_agent_behind_the_adapter_does_not_top_the_plain_game(folder):
     scored("random", "KlondikePlain", json="plain.json")
     shown = str(compare(["helped.json", "plain.json"], report="r.html"))
     assert shown.index("random") < shown.index("heuristic")
-    assert "Unranked, heuristic: it was not scored as KlondikePlain" in shown
+    assert "leave heuristic unranked, since it was not scored as KlondikePlain" in shown
     assert '"verdict":"random has' in (folder / "r.html").read_text("utf-8")
 
 
 def test_the_solvers_episodes_are_marked_in_the_table(kabale):
     kabale("solve klondike --games 1 --jobs 0 --episodes e.jsonl")
-    assert "Unranked, solver: it knew every card" in kabale("compare e.jsonl").out
+    assert "leave solver unranked, since it knew every card" in kabale("compare e.jsonl").out
 
 
 def test_an_interrupted_run_is_unfinished(kabale, folder):

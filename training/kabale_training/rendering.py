@@ -20,7 +20,8 @@ Games = Callable[[], Iterator[tuple[int, Episode]]]  # with their numbers; a fil
 def game_at(games: Games, index: int) -> dict[int, Episode]:
     found = dict(islice(games(), index, index + 1))
     if not found:
-        raise ValueError(f"there is no game {index}: {sum(1 for _ in games())} are to choose from")
+        count = sum(1 for _ in games())
+        raise ValueError(f"there is no game {index} among the {count}, which are counted from 0")
     return found
 
 

@@ -156,6 +156,8 @@ def _with_keys(function: Any, count: int, keys: Mapping[str, Any]) -> Callable[.
     try:
         inspect.signature(function).bind(*[None] * count, **keys)
     except TypeError as error:
-        hint = "an agent takes (observation, mask), and a factory a parameter named game"
-        raise TypeError(f"{error}: {hint}") from None
+        raise TypeError(
+            f"it cannot be called with (observation, mask) and the given keys ({error}). "
+            "A function that builds an agent needs a parameter named game"
+        ) from None
     return functools.partial(function, **keys) if keys else cast(Callable[..., Any], function)

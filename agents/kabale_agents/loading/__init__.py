@@ -181,7 +181,10 @@ class AgentSource:
             signature.bind(game, options, **keys)
         except TypeError:
             known = ["direct", *list(signature.parameters)[2:]]
-            raise ValueError(f"{self.name} takes {', '.join(known)}, not {keys}") from None
+            unknown = ", ".join(key for key in keys if key not in known)
+            raise ValueError(
+                f"{self.name} has no key {unknown}; its keys are {', '.join(known)}"
+            ) from None
         if "weights" in keys:
             keys["weights"] = self.content  # in place of their path
         return factory(game, options, **keys)

@@ -39,7 +39,7 @@ def parts_of(everyone: Sequence[AgentTotals], show_command: ShowCommand | None) 
         title = "in hindsight" if reviews else rules
         yield _solver_sheet(title, names, [totals.solver for totals in agents])
         yield ""
-    yield "The solver sees every card: a losing move may have been right on what the agent saw."
+    yield "The solver sees every card, so a losing move may still have been a sensible choice."
 
 
 def _amount(review: ReviewTotals, value: float, plus: str = "") -> str:
@@ -54,10 +54,12 @@ def _amount(review: ReviewTotals, value: float, plus: str = "") -> str:
 def _review_sheet(names: Sequence[str], reviews: Sequence[ReviewTotals]) -> Sheet:
     is_money = reviews[0].measure == "money"
     labels = (
-        "the deal was worth",
-        "the cards that turned up",
-        "given away by mistakes",
-        "unexplained: small slips and estimation error",
+        "a strong player's money from the deal"
+        if is_money
+        else "a strong player's chance at the deal",
+        "+ luck of the cards that turned up",
+        "+ mistakes",
+        "+ unexplained: small slips, estimation error",
         "= money at the end" if is_money else "= won",
         "number of mistakes",
     )
@@ -72,7 +74,7 @@ def _review_sheet(names: Sequence[str], reviews: Sequence[ReviewTotals]) -> Shee
         )
         for review in reviews
     ]
-    title = "the mean game" if is_money else "the mean game, in points of win rate"
+    title = "mean per game" if is_money else "mean per game, in points of win rate"
     return Sheet([title, *names], list(zip(labels, *columns, strict=True)))
 
 
@@ -91,11 +93,11 @@ def _habit_parts(name: str, review: ReviewTotals, show: ShowCommand | None) -> I
         if better == habit.kind:
             better = "another move of the same kind"
         lines.append([f"{number}", habit.kind, better, f"{habit.mistakes:,}", cost])
-    yield Sheet(["", "played", "better", "times", "cost a game (95%)"], lines, (1, 2))
+    yield Sheet(["", "played", "better", "times", "mean loss\nper game (95%)"], lines, (1, 2))
     yield "The worst case of each, and the command that shows it:" if show else "The worst cases:"
     for number, habit in enumerate(habits, 1):
         worst = habit.worst
-        place = "the end" if worst.action is None else f"step {worst.step + 1}"
+        place = "the end" if worst.action is None else f"step {worst.decided_at}"
         yield f"{number}. Game {habit.worst_game}, {place}. Better: {worst.better_words}"
         if show:
             yield show(habit)
@@ -106,9 +108,9 @@ def _solver_sheet(title: str, names: Sequence[str], agents: Sequence[AnalysisTot
     for verdict in VERDICTS:
         lines.append([verdict, *(f"{totals.verdicts[verdict]:,}" for totals in agents)])
         if verdict == "lost by a move":
-            lines += _details([totals.losing_moves_by_kind for totals in agents], "by kind: ")
+            lines += _details([totals.losing_moves_by_kind for totals in agents], "that move was ")
             lines += _details(
-                [totals.losing_moves_by_number for totals in agents], "by when: card move "
+                [totals.losing_moves_by_number for totals in agents], "it was card move number "
             )
         elif verdict == "still winnable":
             lines += _details([totals.still_winnable_by_end for totals in agents])

@@ -32,7 +32,7 @@ def advise(
     ],
     agent: Annotated[
         str | None,
-        Option(help="Rank the moves as this agent would. [default: by the chance of winning]"),
+        Option(help="Rank the moves as this agent would. [default: the agent search]"),
     ] = None,
     draw: Annotated[
         int | None,

@@ -65,8 +65,8 @@ def dataset(
 ) -> int:
     """Record an agent's games, for offline learning.
 
-    It writes a Minari dataset, or chats for a language model. The deals of --seed are never those
-    on which the tasks are scored.
+    It writes a Minari dataset, or chats for a language model. Here --seed picks training deals,
+    so no seed gives the tasks' test deals.
     """
     given_options = with_rules(flags.pairs("--option", option), draw, passes)
     game_name, options = rules_of(find_game(game).name, None, None, with_task(game, given_options))

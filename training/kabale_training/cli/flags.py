@@ -54,7 +54,8 @@ EnvOptions = Annotated[
 ]
 Games = Annotated[int | None, count_option(f"How many deals. [default: {DEFAULT_GAMES}]")]
 DealFile = Annotated[
-    Path | None, Option("--deals", help="Take the deals from this file, and not from a seed.")
+    Path | None,
+    Option("--deals", help="Take all the deals from this file, in place of --seed and --games."),
 ]
 Seed = Annotated[
     str,
@@ -76,17 +77,20 @@ RayAddress = Annotated[
     str | None, Option("--ray", metavar="ADDRESS", help="Run on the Ray cluster at this address.")
 ]
 Resume = Annotated[
-    bool, Option("--resume", help="Continue an interrupted run of the same command.")
+    bool, Option("--resume", help="If this command was interrupted, go on from where it stopped.")
 ]
 Restart = Annotated[
-    bool, Option("--restart", help="Discard what an interrupted run had finished, and start over.")
+    bool,
+    Option(
+        "--restart", help="If this command was interrupted, discard its progress and start over."
+    ),
 ]
 JsonFile = Annotated[Path | None, Option("--json", help="Write the results to this JSON file.")]
 Baseline = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="Compare every agent with this agent or group only, and not with each other.",
+        help="Show each agent's difference from this one only. [default: every pair]",
     ),
 ]
 Baselines = Annotated[
@@ -105,8 +109,8 @@ Luck = Annotated[
     bool,
     Option(
         "--luck",
-        help="Also give each score with the luck of the deals and the cards taken out, which "
-        "narrows its interval.",
+        help="Also give each score adjusted for lucky deals and cards. That usually narrows its "
+        "interval.",
     ),
 ]
 Report = Annotated[
@@ -141,7 +145,9 @@ def _groups(given: list[str]) -> dict[str, str]:
     patterns: dict[str, str] = {}
     for text in given:
         label, _, pattern = text.partition("=")
-        if not (label and pattern) or label in patterns:
-            raise ValueError(f"--group takes LABEL=GLOB, with a label of its own, not {text!r}")
+        if not (label and pattern):
+            raise ValueError(f"--group takes LABEL=GLOB, such as mine='runs/a*', not {text!r}")
+        if label in patterns:
+            raise ValueError(f"--group is given the label {label!r} twice")
         patterns[label] = pattern
     return patterns

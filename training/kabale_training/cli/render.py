@@ -7,9 +7,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from kabale_env.episodes import Episode, read_episodes
+from kabale_env.games import GAMES
 from kabale_env.support.checks import whole_number
 from kabale_env.support.files import check_outputs
 from kabale_env.support.notices import notice
+from kabale_env.tasks import find_task
 from kabale_training import rendering
 from kabale_training.analysis import analysing
 from kabale_training.cli import flags
@@ -40,7 +42,7 @@ def render(
     ] = None,
     only: Annotated[
         str | None,
-        Option(metavar="won|lost", help="Skip all games but the won ones, or the lost ones."),
+        Option(metavar="won|lost", help="Show only won games, or only lost games."),
     ] = None,
     agent: Annotated[
         str | None,
@@ -125,12 +127,15 @@ def render(
             raise ValueError(f"{flag} needs --out to end in {' or '.join(kinds)}")
     if (seed != "0" or deals or option) and not agent:
         raise ValueError("--seed, --deals and --option need --agent")
+    if not agent and not Path(source).exists() and (source.lower() in GAMES or find_task(source)):
+        raise ValueError(f"to show a game of {source}, name its player with --agent")
     if only and (agent or only not in ("won", "lost")):
         raise ValueError("--only takes won or lost, and picks from a file of episodes")
     if page > 1 and (index is not None or agent):
         notice("--page changes nothing with --index or --agent")
-    if (seconds, jobs) != (None, None) and not (analyse or review):
-        notice("--seconds and --jobs change nothing without --analyse")
+    for flag, value in (("--seconds", seconds), ("--jobs", jobs)):
+        if value is not None and not (analyse or review):
+            notice(f"{flag} changes nothing without --analyse or --review")
     check_outputs([out], deals, Path(source))
 
     def games() -> Iterator[tuple[int, Episode]]:

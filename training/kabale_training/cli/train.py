@@ -54,7 +54,7 @@ def train(
     lookahead: Annotated[
         int | None,
         Option(
-            help="How many positions the features of moves and td look ahead at, after each move. "
+            help="For --policy moves or td: how many positions to look ahead after each move. "
             "[default: 16; for td 48]"
         ),
     ] = None,

@@ -5,7 +5,13 @@ from collections.abc import Iterator, Sequence
 from kabale_env.tasks import SCORED_DEALS
 from kabale_training.reports.cells import name_of
 from kabale_training.results.model import DEAL_VERDICTS, Entry, Scores, Setting
-from kabale_training.results.ranking import MOST_STEPS, are_equally_long, warnings_of, why_not_seeds
+from kabale_training.results.ranking import (
+    AT_THE_BUDGET,
+    MOST_STEPS,
+    are_equally_long,
+    warnings_of,
+    why_not_seeds,
+)
 from kabale_training.results.rows import Row, proven_verdicts
 
 _ALWAYS_TOLD = ("requests", "unusable_replies")  # of a language model's usage, even if they are 0
@@ -23,10 +29,12 @@ def footnotes(rows: Sequence[Row]) -> Iterator[str]:
     for reason in dict.fromkeys(reason for row in rows for reason in row.unranked):
         names = [name_of(row) for row in rows if reason in row.unranked]
         is_of_all = len(rows) > 1 and len(names) == len(rows)
-        who = "every row" if is_of_all else ", ".join(names)
-        yield f"Unranked, {who}: {reason}."
+        who = "each row" if is_of_all else ", ".join(names)
+        yield f"The scoreboard would leave {who} unranked, since {reason}."
     if any(row.shipped for row in rows):
-        yield "* marks a shipped result."
+        yield "* marks a result that ships with kabale."
+    if any(row.track.endswith(AT_THE_BUDGET) for row in rows):
+        yield f'"{AT_THE_BUDGET}" marks the mean of 3 or more seeds within the task\'s 2M steps.'
 
 
 def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
@@ -43,7 +51,7 @@ def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
         yield "A group's intervals are over seeds and deals."
     if len(own_rows) == len(rows) and (verdicts := proven_verdicts(scores)):
         counts = [f"{verdicts.count(verdict):,} {verdict}" for verdict in DEAL_VERDICTS]
-        yield f"With every card known: {', '.join(counts)}"
+        yield f"The solver's verdicts on these deals: {', '.join(counts)}."
 
 
 def _remarks_on(setting: Setting, row: Row) -> Iterator[str]:

@@ -60,7 +60,7 @@ def parts_of(scores: Scores) -> Iterator[Part]:
     lines = list(remarks(scores, rows))
     if has_shipped and pairs:
         unit = "money a game" if scores.setting.is_for_money else "points of win rate"
-        lines.append(f"A lead is in {unit}, on the same deals, with its 95% margin.")
+        lines.append(f"Differences are in {unit}, on the same deals, with a 95% margin.")
     if lines:
         yield ""
         yield from lines
@@ -113,9 +113,11 @@ def score_sheet(scores: Scores, rows: Sequence[Row], pairs: Sequence[Difference]
             columns[f"{name} (95%)"] = [signed(row.mean_return) for row in rows]
         verdicts = proven_verdicts(scores)
         shares = [share_of_winnable(row, verdicts) for row in rows]
-        columns["share of\nwinnable"] = [f"{share.mean:.1%}" if share else "" for share in shares]
+        columns["won, of the\nwinnable deals"] = [
+            f"{share.mean:.1%}" if share else "" for share in shares
+        ]
         columns["runs"] = [str(len(row.runs)) if row.label in scores.groups else "" for row in rows]
-    columns["steps"] = [steps_in_brief(row.steps) for row in rows]
+    columns["training\nsteps"] = [steps_in_brief(row.steps) for row in rows]
     if not pairs or any(row.simulated_steps and not row.shipped for row in rows):
         columns["simulated\nsteps a game"] = [steps_in_brief(row.simulated_steps) for row in rows]
     columns["track"] = [row.track for row in rows]
@@ -132,10 +134,10 @@ def _lead_columns(
     columns: dict[str, list[str]] = {}
     for pair in pairs:
         if scores.baseline:
-            heading = f"lead over\n{name_of(pair.baseline)}"
+            heading = f"this row minus\n{name_of(pair.baseline)}"
             place = labels.index(pair.row.label)
         else:
-            heading = "your lead" if own_rows == 1 else f"lead of\n{pair.row.label}"
+            heading = "your lead" if own_rows == 1 else f"{pair.row.label}\nminus this row"
             place = labels.index(pair.baseline.label)
         cells = columns.setdefault(heading, [""] * len(rows))
         cells[place] = with_margin(measure_of(scores.setting, pair), scale)
@@ -145,15 +147,15 @@ def _lead_columns(
 def play_sheet(runs: Sequence[Entry]) -> Sheet:
     columns = {
         "agent": [name_of(run) for run in runs],
-        "mean on\nfoundations": [f"{run.totals.mean_foundation:.1f}" for run in runs],
-        "mean\nface down": [f"{run.totals.mean_face_down:.1f}" for run in runs],
+        "cards on\nfoundations": [f"{run.totals.mean_foundation:.1f}" for run in runs],
+        "cards\nface down": [f"{run.totals.mean_face_down:.1f}" for run in runs],
         "won": [f"{run.totals.won:,}" for run in runs],
     }
     for end in ENDINGS:
         if end != "won":
             columns[end] = [count_of((run.totals.endings or {}).get(end, 0)) for run in runs]
         if end == GAVE_UP:
-            columns["of these,\nresigned"] = [count_of(_resigned(run)) for run in runs]
+            columns["of these, the\nagent resigned"] = [count_of(_resigned(run)) for run in runs]
     columns["ms a\ngame"] = [milliseconds(run.seconds_per_game) for run in runs]
     columns["uses"] = [", ".join(run.uses) for run in runs]
     return sheet_of(columns, "uses")

@@ -27,6 +27,7 @@ _HELP_OF_THE_TASK = ("direct moves", "pruning")
 _BORROWED_WEIGHTS = "the weights of ("
 
 _SEEDS = 3
+AT_THE_BUDGET = "at the budget"
 MOST_STEPS = 1.02 * BUDGET  # the last rollout may run a little over
 _LEAST_SHARE_OF_STEPS = 0.95  # of the longest run's, at which a run counts as just as long
 
@@ -45,7 +46,7 @@ def standing(setting: Setting, runs: Sequence[Entry], unscored_runs: int = 0) ->
         faults.append(f"it is unfinished: {unscored_runs} of its runs have no score")
     is_within_budget = all(0 < run.training_steps <= MOST_STEPS for run in runs)
     if len(runs) >= _SEEDS and is_within_budget and are_equally_long(runs) and not faults:
-        track += ", at the budget"
+        track += f", {AT_THE_BUDGET}"
     games = min(run.totals.games for run in runs)
     reasons = [*_of_the_setting(setting, games), *faults]
     return Standing(track, list(dict.fromkeys(reasons)))

@@ -100,7 +100,7 @@ def _likely_mistake(traits: Traits, sums: _Sums) -> str | None:
     if not traits.trusted and sums.unplayed > games / 2:
         return (
             f"it gave up {sums.unplayed:,} of {games:,} games before moving a card: "
-            "None gives up, so is a return missing?"
+            "returning None gives a game up, so check that it returns its action"
         )
     stalled = int((sums.outcomes["end"] == "stalled").sum())
     is_trained = "training" in traits.about

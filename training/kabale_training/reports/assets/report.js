@@ -98,7 +98,7 @@ function lossesPart(runs) {
   ]);
   return [
     html("h2", {}, `Why games were lost, on the first ${counted(deals, "deal")}`),
-    html("div", { class: "quiet" }, "The solver sees the hidden cards, so a losing move may have been right on what the agent saw. The sample losses are deals that could be won."),
+    html("div", { class: "quiet" }, "The solver sees the hidden cards, so a losing move may still have been a sensible choice. The sample losses are deals that could be won."),
     tableOf(headings, lines, [6, 8]),
   ];
 }
