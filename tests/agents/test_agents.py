@@ -242,7 +242,6 @@ def test_the_adapter_looks_through_the_hand_once():
 @pytest.mark.parametrize(
     ("name", "options", "cause"),
     [
-        ("cards", {"passes": 3}, "kabale train klondike --draw 3 --passes 3 --policy cards"),
         ("heuristic", {"memory": False}, "memory=True"),
         ("search@fast", {}, "budget"),
         ("search@100000", {}, "as in search@budget=100000"),
@@ -250,7 +249,7 @@ def test_the_adapter_looks_through_the_hand_once():
         ("heuristic@turn_up=1", {}, "no weight 'turn_up': try turns_up"),
         ("heuristic@turns_up=high", {}, "must be a number"),
         ("heuristic@direct=false", {}, "always makes direct moves"),
-        ("ppo@budget=1", {}, "ppo takes direct"),
+        ("ppo@budget=1", {}, "ppo has no key budget; its keys are direct"),
         ("search@budget=1,budget=2", {}, "given twice"),
         ("agent.py", {}, "agent.py:Player"),
         ("model.zip", {}, "sb3:model.zip"),
@@ -263,6 +262,11 @@ def test_the_adapter_looks_through_the_hand_once():
 def test_an_agent_that_cannot_be_made_says_why(name, options, cause):
     with pytest.raises(ValueError, match=cause):
         load_agent(name, "klondike", options)
+
+
+def test_rules_without_weights_are_refused_with_the_command_that_trains_some():
+    with pytest.raises(ValueError, match="kabale train kabale --draw 3 --passes 3 --policy cards"):
+        load_agent("cards", "kabale", {"passes": 3})
 
 
 def test_an_observation_from_no_game_is_refused():
