@@ -329,7 +329,7 @@ def test_a_table_for_a_paper_says_once_why_its_rows_are_unranked(folder, suffix)
     scored("greedy", baselines=True, table=f"t.{suffix}")
     table = (folder / f"t.{suffix}").read_text("utf-8")
     assert table.count("it is partial") == table.lower().count("unranked") == 1
-    assert "marks a shipped result" in table
+    assert "marks a result that ships with kabale" in table
 
 
 @pytest.mark.slow

@@ -34,7 +34,7 @@ def footnotes(rows: Sequence[Row]) -> Iterator[str]:
     if any(row.shipped for row in rows):
         yield "* marks a result that ships with kabale."
     if any(row.track.endswith(AT_THE_BUDGET) for row in rows):
-        yield f'"{AT_THE_BUDGET}" marks the mean of 3 or more seeds within the task\'s 2M steps.'
+        yield f"A row {AT_THE_BUDGET} is the mean of 3 or more seeds, each of at most 2M steps."
 
 
 def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
