@@ -20,25 +20,33 @@ args = parser.parse_args()
 ENVS = 256  # games side by side
 LENGTH = 8  # steps of each game between two updates
 GAMMA = 0.9
+ENTROPY_WEIGHT = 0.03
 
 run = TrainingRun("KlondikeDraw3", f"runs/jax/seed-{args.seed}", seed=args.seed, budget=args.steps)
 env = kabale_env.jax.make("KlondikeDraw3", stall_limit=12)
 scale = env.observation_space().high
-start, update, weights_in = optimizers.adam(1e-3)
+# Inputs that are not centred let the network learn little more than a fixed order of the actions.
+fresh_deals, _ = jax.vmap(env.reset)(jax.random.split(jax.random.key(0), ENVS))
+centre = fresh_deals.mean(axis=0)
+start, update, weights_in = optimizers.adam(3e-3)
 
 
 def network(weights, observations, masks):
     """Logits and values."""
-    hidden = jax.nn.relu(jax.nn.standardize(observations / scale @ weights["in"]))
+    inputs = (observations - centre) / scale
+    hidden = jax.nn.relu(jax.nn.standardize(inputs @ weights["in"]))
     outputs = hidden @ weights["out"] + weights["bias"]
     return jnp.where(masks, outputs[..., 1:], -1e8), outputs[..., 0]
 
 
 def loss(weights, observations, masks, actions, returns):
     logits, values = network(weights, observations, masks)
-    taken = jnp.take_along_axis(jax.nn.log_softmax(logits), actions[..., None], -1)[..., 0]
+    log_chances = jax.nn.log_softmax(logits)
+    taken = jnp.take_along_axis(log_chances, actions[..., None], -1)[..., 0]
+    entropy = -(jnp.exp(log_chances) * log_chances).sum(axis=-1)
     advantages = returns - values
-    return (advantages**2 - jax.lax.stop_gradient(advantages) * taken).mean()
+    policy_gain = jax.lax.stop_gradient(advantages) * taken
+    return (advantages**2 - policy_gain - ENTROPY_WEIGHT * entropy).mean()
 
 
 @jax.jit
