@@ -83,6 +83,7 @@ def test_minari_keeps_each_episodes_deal_and_one_more_observation_than_actions(k
 
 def test_minari_can_collect_from_a_recovered_env(kabale):
     """It seeds with uint64 values, and needs the same info on reset and on every step."""
+    pytest.importorskip("jax", reason="Minari's collector needs JAX")
     kabale("dataset KabaleDraw3 --agent greedy --games 1 --jobs 0 --id a-v0")
     env = minari.DataCollector(minari.load_dataset("a-v0").recover_environment(), record_infos=True)
     _, info = env.reset()
@@ -102,7 +103,9 @@ def test_a_second_run_on_one_dataset_is_refused_before_it_touches_a_file(
     statuses = []
 
     def files():
-        return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+        """All but the empty lock, which older versions of filelock touch when they try it."""
+        paths = [path for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock"]
+        return {path: path.stat().st_mtime_ns for path in paths}
 
     def second_run_while_the_first_writes(lines):
         before = files()
