@@ -94,10 +94,13 @@ def _habit_parts(name: str, review: ReviewTotals, show: ShowCommand | None) -> I
             better = "another move of the same kind"
         lines.append([f"{number}", habit.kind, better, f"{habit.mistakes:,}", cost])
     yield Sheet(["", "played", "better", "times", "mean loss\nper game (95%)"], lines, (1, 2))
-    yield "The worst case of each, and the command that shows it:" if show else "The worst cases:"
+    if show:
+        yield "The worst case of each, and a command that shows the position where it was decided:"
+    else:
+        yield "The worst cases:"
     for number, habit in enumerate(habits, 1):
         worst = habit.worst
-        place = "the end" if worst.action is None else f"step {worst.decided_at}"
+        place = "the end" if worst.action is None else f"step {worst.step + 1}"
         yield f"{number}. Game {habit.worst_game}, {place}. Better: {worst.better_words}"
         if show:
             yield show(habit)
