@@ -25,12 +25,8 @@ def examples(page):
     return re.findall(r"^```(python|sh|text)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-def slow_if_it_trains(page):
-    trains = page.stem in ("README", "tutorial", "training", "other-trainers", "own-algorithm")
-    return pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * trains)
-
-
-@pytest.mark.parametrize("page", [slow_if_it_trains(page) for page in PAGES if examples(page)])
+@pytest.mark.slow
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.stem)
 def test_the_examples_run(page, kabale, folder, monkeypatch):
     monkeypatch.setattr("kabale_training.workers.running.available_cores", lambda: 1)
     for language, code in examples(page):

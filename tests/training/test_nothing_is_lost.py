@@ -49,6 +49,7 @@ def saved_game(folder):
     return saved.recorded.episode, saved.statistics[3].played
 
 
+@pytest.mark.slow
 def test_play_goes_on_with_the_game_as_it_was_left(folder):
     play("klondike", ("Arrows point", "11x"))
     left, played = saved_game(folder)
@@ -136,6 +137,7 @@ def test_a_file_system_without_locks_still_gets_its_journal(kabale, folder, monk
 
 
 @pytest.mark.parametrize("flags", ["", pytest.param("--seeds 0,1", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_a_folder_that_a_run_is_writing_is_not_touched(kabale, folder, flags):
     tiny = (
         "--policy mlp --threads 1 --set envs=32,rollout_steps=8,batch_size=128,validation_games=5"

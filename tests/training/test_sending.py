@@ -149,6 +149,7 @@ def test_an_installed_package_goes_as_it_is_if_the_agent_is_its_own(model):
     assert cards_played(results) == {"function": expected(3)}
 
 
+@pytest.mark.slow
 def test_what_cannot_be_sent_plays_here_unless_workers_were_asked_for(model, caplog):
     model.cached_network().append(1)
     lock = threading.Lock()

@@ -152,6 +152,7 @@ def test_a_wrapper_of_the_card_network_trains_to_the_same_weights(kabale, folder
     np.testing.assert_equal(arrays_of(folder / "theirs"), arrays_of(folder / "ours"))
 
 
+@pytest.mark.slow
 def test_a_run_records_its_network_and_is_played_only_when_that_is_named(kabale, folder):
     out = kabale(f"{TRAIN} --steps 512 --policy nets:Net@width=6 --out run").out
     record = json.loads((folder / "run/run.json").read_text("utf-8"))["network"]

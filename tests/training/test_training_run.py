@@ -32,6 +32,7 @@ def learnt(out, seed=0, **more):
     return run
 
 
+@pytest.mark.slow
 def test_three_seeds_become_a_group_at_the_budget_with_its_curve(kabale, folder):
     for seed in range(3):
         learnt(f"runs/mine/seed-{seed}", seed).score(first_legal, games=30, jobs=0)
@@ -105,6 +106,7 @@ def test_a_runs_folder_is_never_taken_unasked_or_from_a_live_run(folder):
 
 
 @pytest.mark.parametrize("source", ["cards", "ppo", "td", "mlp"])
+@pytest.mark.slow
 def test_a_warm_start_begins_as_its_source_and_inherits_its_steps_and_help(kabale, source):
     if source == "mlp":
         train("KabaleDraw3", source, policy="mlp", steps=512, hidden=[7], **TINY)

@@ -50,6 +50,7 @@ def test_batched_or_single_command_or_python_any_jobs_the_games_are_the_same(kab
     assert results.as_dict().keys() == json.loads(Path("r.json").read_text("utf-8")).keys()
 
 
+@pytest.mark.slow
 def test_objects_are_agents_and_results_give_outcomes_by_deal(folder):
     class Local:
         def __init__(self, game, options):
