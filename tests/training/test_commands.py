@@ -210,3 +210,17 @@ def test_an_end_of_file_does_not_pass_for_an_interrupt(kabale, monkeypatch):
     monkeypatch.setattr("kabale_training.cli.deals.find_game", fail)
     with pytest.raises(EOFError):
         kabale("deals kabale")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("render KlondikeDraw3 --out game.gif", "name its player with --agent"),
+        ("render klondike --out game.gif", "name its player with --agent"),
+        ("benchmark klondike --group all", "such as mine="),
+        ("benchmark klondike --group a=x --group a=y", "the label 'a' twice"),
+    ],
+)
+def test_a_newcomers_slip_is_told_what_to_type(kabale, folder, line, cause):
+    assert cause in kabale(line, status=2).err
+    assert not (folder / "game.gif").exists()
