@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-import sb3_contrib
+from sb3_contrib import MaskablePPO
 
 from helpers import read_results
 from kabale_training import TrainingRun
@@ -79,9 +79,9 @@ def test_a_schedule_added_to_the_sb3_example_spans_the_run(folder, monkeypatch):
         shares.append(left)
         return 3e-4 * left
 
-    scheduled = functools.partial(sb3_contrib.MaskablePPO, learning_rate=schedule, n_epochs=1)
-    monkeypatch.setattr(sb3_contrib, "MaskablePPO", scheduled)
-    monkeypatch.setattr(scheduled, "load", scheduled.func.load, raising=False)
+    # The class itself stays, since a module that is first imported here would keep a stand-in.
+    scheduled = functools.partialmethod(MaskablePPO.__init__, learning_rate=schedule, n_epochs=1)
+    monkeypatch.setattr(MaskablePPO, "__init__", scheduled)
     run_here("with_sb3.py", monkeypatch, "--task", "KlondikePlain", "--steps", 4 * 8192)
     assert sorted(set(shares)) == [0, 0.25, 0.5, 0.75, 1]
     [result] = read_results("runs/sb3/seed-0/results.json")
