@@ -189,8 +189,8 @@ def read_replayed(path: PathLike) -> Iterator[tuple[Episode, Position, float]]:
         except (json.JSONDecodeError, RecursionError) as error:
             cause = getattr(error, "msg", "nested too deeply")
             raise ValueError(
-                f"{path}, line {number}: not one whole JSON object: {cause}. "
-                "An episodes file, as benchmark --episodes writes it, has one game on each line"
+                f"{path}, line {number}: expected a file from benchmark --episodes, "
+                f"in which each line is one game in JSON ({cause})"
             ) from None
         except ValueError as error:
             separator = ", " if str(error).startswith("step ") else ": "

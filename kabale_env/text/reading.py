@@ -77,7 +77,11 @@ def _labelled(game: Game, lines: Lines) -> Iterator[tuple[str, tuple[int, list[s
         )
         label = _OTHER_LABELS.get(label, label)
         if not colon or label not in labels:
-            raise LineError(number, f"expected one of {', '.join(labels)}, and then a colon")
+            raise LineError(
+                number,
+                "expected a label and a colon, as in 'waste: 7D'. "
+                f"The labels are {', '.join(labels)}",
+            )
         if label in used:
             raise LineError(number, f"{label!r} is given twice")
         used.add(label)

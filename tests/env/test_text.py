@@ -96,11 +96,11 @@ def test_a_slip_gives_a_sound_position_or_names_its_line(position, data):
         ("QC ?? ??", "QC ??", "line 6: too few cards: 51, not 52"),
         ("?? <QH> KS", "KS ?? <QH>", "line 4: a pile goes from bottom to top"),
         ("3:", "2:", "line 4: column 2 has at most 1 face-down"),
-        ("3:", "8:", "line 4: expected one of"),
+        ("3:", "8:", "line 4: expected a label and a colon"),
         ("3:", "1:", "line 4: '1' is given twice"),
         ("JS", "JX", "line 5: unknown card 'JX'"),
         ("draw: 3", "draw: 2", "line 1: draw must be 1 or 3"),
-        ("draw: 3", "draw 1", "line 1: expected one of"),
+        ("draw: 3", "draw 1", "line 1: expected a label and a colon"),
     ],
 )
 def test_an_impossible_position_gets_its_line_and_cause(old, new, cause):

@@ -62,7 +62,7 @@ def test_the_report_leads_with_the_users_agent_and_its_differences_run_one_way(k
     assert all(name.startswith("heuristic@is_lost=0 − ") for name in colours)
     assert colours["heuristic@is_lost=0 − random*"] == "#7dbd9b"
     assert colours["heuristic@is_lost=0 − search*"] == "#e79098"
-    expect(page.locator("#remarks")).to_contain_text("it is partial")
+    expect(page.locator("#remarks")).to_contain_text("it played only")
     expect(page.locator("#report")).not_to_contain_text("stalled")
     page.locator("#samples a").first.click()
     expect(page.locator(".player h2")).to_contain_text("won")

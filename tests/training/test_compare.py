@@ -227,7 +227,7 @@ def test_episodes_of_unknown_deals_or_with_open_eyes_are_marked(kabale):
         (lambda record: record["results"][0].update(outcomes="AAAA"), "r.json"),
         (lambda record: record["results"][0].update(win_rate=0.35), "and 35.0%"),
         (lambda record: record.update(options={"draw": 1}), "fixes draw=3"),
-        (lambda record: record.pop("results"), "no results file"),
+        (lambda record: record.pop("results"), "not a results file"),
         (lambda record: record.update(format=9), "format 9"),
         (lambda record: record["results"][0].update(luck=pack_luck(np.zeros(3))), "its 20 games"),
         (lambda record: record["results"][0].update(simulated_steps=-1), "simulated_steps"),

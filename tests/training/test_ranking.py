@@ -24,7 +24,7 @@ from kabale_training.results.writing import record_of
 
 ROOT = Path(__file__).parent.parent.parent
 TINY = {"envs": 32, "rollout_steps": 8, "batch_size": 128, "validation_games": 20, "threads": 1}
-PARTIAL = "it is partial: the first 20 of the task's 10,000 deals"
+PARTIAL = "it played only the first 20 of the task's 10,000 deals"
 
 
 def scored(agent, task="KlondikeDraw3", **more):
@@ -164,14 +164,14 @@ def test_the_reasons_stand_in_every_table_and_file(kabale, folder):
     shown = [str(results), kabale(f"{line} --json r.json --table t.csv").out]
     shown += [(folder / name).read_text("utf-8") for name in ("r.html", "r.json", "t.csv")]
     assert all(PARTIAL in text for text in shown)
-    assert "it is partial" in results._repr_html_()
+    assert "it played only" in results._repr_html_()
 
 
 def test_the_scoreboard_refuses_an_unranked_entry(folder):
     scores_of = runpy.run_path(str(ROOT / "docs/build_scoreboard.py"))["scoreboard"]
     scores_of.__globals__["ENTRIES"] = folder
     benchmark("KabaleDraw3", {"mine": "greedy"}, games=20, jobs=0, json="mine.json")
-    with pytest.raises(ValueError, match="mine is unranked: it is partial"):
+    with pytest.raises(ValueError, match="mine is unranked: it played only"):
         scores_of()
 
 
@@ -302,7 +302,7 @@ def test_a_task_takes_other_deals_and_the_validation_deals_are_those_of_training
         assert "did not play the task's deals" in reasons(record)
         assert "direct moves" in record["results"][0]["uses"]
     refusal = kabale("benchmark KabaleDraw3 --seed validation --baselines", status=2).err
-    assert "needs the task's own deals" in refusal
+    assert "only for the task's test deals" in refusal
 
 
 def test_users_names_stay_text_in_a_table(kabale, folder):
@@ -328,7 +328,7 @@ def test_users_names_stay_text_in_a_table(kabale, folder):
 def test_a_table_for_a_paper_says_once_why_its_rows_are_unranked(folder, suffix):
     scored("greedy", baselines=True, table=f"t.{suffix}")
     table = (folder / f"t.{suffix}").read_text("utf-8")
-    assert table.count("it is partial") == table.lower().count("unranked") == 1
+    assert table.count("it played only") == table.lower().count("unranked") == 1
     assert "marks a result that ships with kabale" in table
 
 

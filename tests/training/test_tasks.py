@@ -105,7 +105,7 @@ def test_an_agent_is_shown_the_tasks_env(name, folder):
 
 @pytest.mark.parametrize("agent", ["ppo", "greedy", "random@direct=true"])
 def test_the_plain_task_refuses_an_agent_behind_the_adapter(kabale, agent):
-    assert "allows no help" in kabale(f"benchmark KlondikePlain --agent {agent}", status=2).err
+    assert "does not allow" in kabale(f"benchmark KlondikePlain --agent {agent}", status=2).err
 
 
 def test_a_stock_model_from_the_tasks_env_is_scored_with_no_flag(folder):

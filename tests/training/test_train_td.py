@@ -103,7 +103,7 @@ def test_a_short_run_learns(folder, task, measure, gain):
         ("kabale --device cpu", "device is a setting of PPO"),
         ("kabale --option open_cards=true", "takes no open_cards=True"),
         ("klondike --option reward=standard", "takes no reward=standard"),
-        ("KlondikePlain", "allows no help"),
+        ("KlondikePlain", "does not allow"),
     ],
 )
 def test_what_td_would_ignore_is_refused(kabale, folder, arguments, cause):

@@ -55,15 +55,15 @@ class OwnAgent(BatchAgent):
 
         self._act_batch = None
         if hasattr(own, "reset_batch") and hasattr(own, "act_batch"):
-            self._act_batch = _with_keys(own.act_batch, 3, keys)
+            self._act_batch = _with_keys(own.act_batch, ("observations", "masks", "games"), keys)
         self._act = None
         if has_act:
-            self._act = _with_keys(own.act, 2, keys)
+            self._act = _with_keys(own.act, ("observation", "mask"), keys)
         elif self._act_batch is None:
             if not callable(own):
                 kind = type(own).__name__
                 raise TypeError(f"a {kind} is neither a function nor an object with an act method")
-            self._act = _with_keys(own, 2, keys)
+            self._act = _with_keys(own, ("observation", "mask"), keys)
 
         self._reset = attribute_of(own, "reset")
         self._explain = attribute_of(own, "explain")
@@ -151,13 +151,16 @@ class OwnAgent(BatchAgent):
             return [Note(error=f"{type(error).__name__}: {error}") for _ in self._masks]
 
 
-def _with_keys(function: Any, count: int, keys: Mapping[str, Any]) -> Callable[..., Any]:
+def _with_keys(
+    function: Any, arguments: tuple[str, ...], keys: Mapping[str, Any]
+) -> Callable[..., Any]:
     """Fails now, and not in every game, if the function does not take these arguments."""
     try:
-        inspect.signature(function).bind(*[None] * count, **keys)
+        inspect.signature(function).bind(*arguments, **keys)
     except TypeError as error:
+        call = ", ".join([*arguments, *(f"{key}={value!r}" for key, value in keys.items())])
         raise TypeError(
-            f"it cannot be called with (observation, mask) and the given keys ({error}). "
-            "A function that builds an agent needs a parameter named game"
+            f"it cannot be called with ({call}): {error}. "
+            "If it is meant to build an agent instead, it needs a parameter named game"
         ) from None
     return functools.partial(function, **keys) if keys else cast(Callable[..., Any], function)

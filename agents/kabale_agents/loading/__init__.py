@@ -80,7 +80,7 @@ class AgentSource:
             return cls._of_run(game, name, keys, users_class)
         if "@" in name.rpartition(":")[2]:
             raise ValueError(
-                f"{str(agent)!r}: keys read NAME@key=value, as in search@budget=100000"
+                f"{str(agent)!r}: write a setting as NAME@key=value, as in search@budget=100000"
             )
         if ":" in name:
             return cls(game, name, "import", keys)
@@ -165,8 +165,8 @@ class AgentSource:
             agent = DirectMoves(agent, options)
         if task and not task.help and (agent.traits.direct or PRUNING in agent.traits.uses):
             raise ValueError(
-                f"{task.name} allows no help, but {self.name} plays behind the adapter, "
-                "with direct moves or pruning"
+                f"{self.name} needs the adapter, which {task.name} does not allow: "
+                "choose another agent or another task"
             )
         if self.run:
             uses = tuple(dict.fromkeys([*self.run.uses, *agent.traits.uses]))

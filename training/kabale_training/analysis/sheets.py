@@ -9,6 +9,11 @@ from kabale_training.results.analysis import VERDICTS, AnalysisTotals, Habit, Re
 
 _LONGEST_HEADING = 24
 _MOST_HABITS = 5  # that are printed for each agent
+_VERDICTS_IN_WORDS = {
+    "lost by a move": "winnable until one losing move",
+    "still winnable": "ended while still winnable",
+    "unknown": "unknown: the solver ran out of time",
+}
 ShowCommand = Callable[[Habit], str]  # gives the command that shows a habit's worst case
 
 
@@ -54,14 +59,12 @@ def _amount(review: ReviewTotals, value: float, plus: str = "") -> str:
 def _review_sheet(names: Sequence[str], reviews: Sequence[ReviewTotals]) -> Sheet:
     is_money = reviews[0].measure == "money"
     labels = (
-        "a strong player's money from the deal"
-        if is_money
-        else "a strong player's chance at the deal",
+        f"a strong player's {'money' if is_money else 'chance'}, as dealt",
         "+ luck of the cards that turned up",
-        "+ mistakes",
+        "+ effect of mistakes",
         "+ unexplained: small slips, estimation error",
-        "= money at the end" if is_money else "= won",
-        "number of mistakes",
+        "= money at the end" if is_money else "= win rate",
+        "(number of mistakes)",
     )
     columns = [
         (
@@ -93,9 +96,11 @@ def _habit_parts(name: str, review: ReviewTotals, show: ShowCommand | None) -> I
         if better == habit.kind:
             better = "another move of the same kind"
         lines.append([f"{number}", habit.kind, better, f"{habit.mistakes:,}", cost])
-    yield Sheet(["", "played", "better", "times", "mean loss\nper game (95%)"], lines, (1, 2))
+    headings = ["", "move played", "better move", "times", "mean loss\nper game (95%)"]
+    yield Sheet(headings, lines, (1, 2))
     if show:
-        yield "The worst case of each, and a command that shows the position where it was decided:"
+        yield "The worst case of each habit. Its command opens the replay before the turns that"
+        yield "led to the move, where the agent made its choice:"
     else:
         yield "The worst cases:"
     for number, habit in enumerate(habits, 1):
@@ -109,12 +114,13 @@ def _habit_parts(name: str, review: ReviewTotals, show: ShowCommand | None) -> I
 def _solver_sheet(title: str, names: Sequence[str], agents: Sequence[AnalysisTotals]) -> Sheet:
     lines = [["games", *(f"{totals.games:,}" for totals in agents)]]
     for verdict in VERDICTS:
-        lines.append([verdict, *(f"{totals.verdicts[verdict]:,}" for totals in agents)])
+        counts = [f"{totals.verdicts[verdict]:,}" for totals in agents]
+        lines.append([_VERDICTS_IN_WORDS.get(verdict, verdict), *counts])
         if verdict == "lost by a move":
-            lines += _details([totals.losing_moves_by_kind for totals in agents], "that move was ")
-            lines += _details(
-                [totals.losing_moves_by_number for totals in agents], "it was card move number "
-            )
+            by_kind = [totals.losing_moves_by_kind for totals in agents]
+            by_number = [totals.losing_moves_by_number for totals in agents]
+            lines += _details(by_kind, "by its kind: ")
+            lines += _details(by_number, "by its time: card move ")
         elif verdict == "still winnable":
             lines += _details([totals.still_winnable_by_end for totals in agents])
     return Sheet([title, *names], lines)

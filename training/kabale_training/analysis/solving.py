@@ -142,8 +142,9 @@ def solve_deals(
         share = counts[verdict] / max(counts.total(), 1)
         yield f"{verdict:>10} {counts[verdict]:>9,} {share:7.2%}"
     low, high = ceiling["winnable_ci95"]
-    interval = f"{low:.2%} to {high:.2%}"
-    yield f"winnable share, 95% interval with the unknown counted either way: {interval}"
+    yield f"The 95% interval of the winnable share is {low:.2%} to {high:.2%}."
+    if counts["unknown"]:
+        yield "Its low end counts the unknown deals as unwinnable, and its high end as winnable."
     if not is_complete:
         raise KeyboardInterrupt
 

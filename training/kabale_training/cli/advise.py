@@ -32,7 +32,7 @@ def advise(
     ],
     agent: Annotated[
         str | None,
-        Option(help="Rank the moves as this agent would. [default: the agent search]"),
+        Option(help="Rank the moves as this agent would. [default: search]"),
     ] = None,
     draw: Annotated[
         int | None,

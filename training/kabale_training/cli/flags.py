@@ -49,13 +49,13 @@ EnvOptions = Annotated[
     Option(
         "--option",
         metavar="KEY=VALUE",
-        help="Set an option of the env, such as memory=false. May be repeated.",
+        help="Set an option of the env, such as reward=win. May be repeated.",
     ),
 ]
 Games = Annotated[int | None, count_option(f"How many deals. [default: {DEFAULT_GAMES}]")]
 DealFile = Annotated[
     Path | None,
-    Option("--deals", help="Take all the deals from this file, in place of --seed and --games."),
+    Option("--deals", help="Use the deals in this file, instead of shuffling new ones."),
 ]
 Seed = Annotated[
     str,
@@ -90,7 +90,7 @@ Baseline = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="Show each agent's difference from this one only. [default: every pair]",
+        help="Compare every other agent with the agent NAME. [default: compare all pairs]",
     ),
 ]
 Baselines = Annotated[

@@ -23,7 +23,11 @@ def play(
     passes: flags.Passes = None,
     deals: flags.DealFile = None,
     seed: Annotated[
-        str | None, Option(help="Start on the deal that the env gives for reset(seed=SEED).")
+        str | None,
+        Option(
+            metavar="N",
+            help="Start on the deal of env.reset(seed=N), which is not one of the benchmark's.",
+        ),
     ] = None,
     agent: Annotated[
         str | None, Option(help="The agent that gives hints, and plays while you watch.")

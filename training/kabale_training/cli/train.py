@@ -46,16 +46,17 @@ def train(
     policy: Annotated[
         str | None,
         Option(
-            help="The network to train: 'moves' scores moves by hand-made features, 'cards' is a "
-            "graph network on the raw cards, 'mlp' is a plain network, and 'td' learns the "
-            "value of positions. Name your own as module:Class@key=value. [default: moves]"
+            help="What to train. PPO trains 'moves' (the network of the agent ppo, on hand-made "
+            "features), 'cards' (a graph network on the raw cards), 'mlp' (a plain network), or "
+            "your own as module:Class@key=value. TD learning trains 'td' (a value of positions). "
+            "[default: moves]"
         ),
     ] = None,
     lookahead: Annotated[
         int | None,
         Option(
-            help="For --policy moves or td: how many positions to look ahead after each move. "
-            "[default: 16; for td 48]"
+            help="For --policy moves or td: how many later positions in all the network's "
+            "features may examine, to describe one move. [default: 16, or 48 for td]"
         ),
     ] = None,
     deals: flags.DealFile = None,

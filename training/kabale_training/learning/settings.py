@@ -272,7 +272,7 @@ class PpoSettings(Settings):
                 "as in mine:Net@width=32, or in Python from functools.partial"
             )
         takers = [key for key, policy in BUILT_IN_POLICIES.items() if name in policy.shape_settings]
-        return f"{name} is a setting of the policy {' and '.join(takers)}"
+        return f"{name} is a setting of --policy {' or '.join(takers)}, and not of {self.policy}"
 
     def remarks(self) -> list[str]:
         remarks = []
@@ -303,7 +303,10 @@ class TdSettings(Settings):
 
     def _check_for_learner(self) -> None:
         if (task := find_task(self.game)) and not task.help:
-            raise ValueError(f"{task.name} allows no help, but td makes direct moves")
+            raise ValueError(
+                f"td needs the adapter, which {task.name} does not allow: "
+                "choose another policy or another task"
+            )
         rewards = ("win", *find_game(self.game).stakes)
         for name, value in self.options.items():
             if name != "reward" or value not in rewards:

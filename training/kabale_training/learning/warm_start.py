@@ -34,12 +34,14 @@ def _with_policy_of(weights: Weights, given: dict[str, Any], name: str) -> dict[
             raise ValueError(f"--init {name} needs --policy {network_record(weights).name}")
         return given
     if asked not in (None, policy):
-        raise ValueError(f"--init {name} has policy = {policy.name}, not {given['policy']}")
+        raise ValueError(
+            f"the weights of --init {name} need --policy {policy.name}, not {given['policy']}"
+        )
 
     settings = given | {"policy": policy.name}
     for key, value in policy.shape_of(weights).items():
         settings.setdefault(key, value)
         # The same weights work with any lookahead.
         if key != "lookahead" and not np.array_equal(settings[key], value):
-            raise ValueError(f"--init {name} has {key} = {value}, not {given[key]}")
+            raise ValueError(f"the weights of --init {name} need {key} = {value}, not {given[key]}")
     return settings

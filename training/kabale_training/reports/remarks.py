@@ -30,11 +30,11 @@ def footnotes(rows: Sequence[Row]) -> Iterator[str]:
         names = [name_of(row) for row in rows if reason in row.unranked]
         is_of_all = len(rows) > 1 and len(names) == len(rows)
         who = "each row" if is_of_all else ", ".join(names)
-        yield f"The scoreboard would leave {who} unranked, since {reason}."
+        yield f"On the scoreboard {who} would be unranked, since {reason}."
     if any(row.shipped for row in rows):
         yield "* marks a result that ships with kabale."
     if any(row.track.endswith(AT_THE_BUDGET) for row in rows):
-        yield f"A row {AT_THE_BUDGET} is the mean of 3 or more seeds, each of at most 2M steps."
+        yield f"'{AT_THE_BUDGET}' marks a mean of 3 or more seeds, trained for at most 2M steps."
 
 
 def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
@@ -43,7 +43,7 @@ def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
     yield from footnotes(rows)
     if setting.task and setting.is_on_test_deals and setting.games > SCORED_DEALS:
         extra = setting.games - SCORED_DEALS
-        yield f"These are the task's {SCORED_DEALS:,} deals, and {extra:,} more."
+        yield f"The task has {SCORED_DEALS:,} test deals, and {extra:,} more were played."
     own_rows = [row for row in rows if not row.shipped]
     for row in own_rows:
         yield from _remarks_on(setting, row)
@@ -70,7 +70,8 @@ def _asides(setting: Setting, run: Entry) -> Iterator[str]:
         yield "checked by replaying its episodes"
     if training := run.training:
         if training.curve and training.scored_step not in (None, training.steps):
-            yield f"the weights of step {training.scored_step:,} of {training.steps:,}"
+            step = f"{training.scored_step:,} of {training.steps:,}"
+            yield f"it played with the weights from training step {step}"
         if training.init:
             yield f"it started from {training.init}, whose steps count too"
         if not training.steps_counted:

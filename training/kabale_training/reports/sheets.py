@@ -28,6 +28,10 @@ from kabale_training.results.rows import (
     share_of_winnable,
 )
 
+_ADAPTER_GAVE_UP = "adapter\ngave up"
+_AGENT_GAVE_UP = "agent\ngave up"
+_WAYS_TO_LOSE = (*(end for end in ENDINGS if end != "won"), _ADAPTER_GAVE_UP, _AGENT_GAVE_UP)
+
 
 def title_of(setting: Setting) -> str:
     deals = f"{setting.games:,} {setting.deals_in_words}" if setting.games else "not scored yet"
@@ -137,7 +141,8 @@ def _lead_columns(
             heading = f"this row minus\n{name_of(pair.baseline)}"
             place = labels.index(pair.row.label)
         else:
-            heading = "your lead" if own_rows == 1 else f"{pair.row.label}\nminus this row"
+            yours = "yours" if own_rows == 1 else pair.row.label
+            heading = f"{yours}\nminus this row"
             place = labels.index(pair.baseline.label)
         cells = columns.setdefault(heading, [""] * len(rows))
         cells[place] = with_margin(measure_of(scores.setting, pair), scale)
@@ -147,25 +152,25 @@ def _lead_columns(
 def play_sheet(runs: Sequence[Entry]) -> Sheet:
     columns = {
         "agent": [name_of(run) for run in runs],
-        "cards on\nfoundations": [f"{run.totals.mean_foundation:.1f}" for run in runs],
-        "cards\nface down": [f"{run.totals.mean_face_down:.1f}" for run in runs],
+        "mean cards on\nfoundations": [f"{run.totals.mean_foundation:.1f}" for run in runs],
+        "mean cards\nface down": [f"{run.totals.mean_face_down:.1f}" for run in runs],
         "won": [f"{run.totals.won:,}" for run in runs],
     }
-    for end in ENDINGS:
-        if end != "won":
-            columns[end] = [count_of((run.totals.endings or {}).get(end, 0)) for run in runs]
-        if end == GAVE_UP:
-            columns["of these, the\nagent resigned"] = [count_of(_resigned(run)) for run in runs]
-    columns["ms a\ngame"] = [milliseconds(run.seconds_per_game) for run in runs]
+    losses = [_losses(run) for run in runs]
+    for way in _WAYS_TO_LOSE:
+        columns[way] = [count_of(counts.get(way)) for counts in losses]
+    columns["ms/game"] = [milliseconds(run.seconds_per_game) for run in runs]
     columns["uses"] = [", ".join(run.uses) for run in runs]
     return sheet_of(columns, "uses")
 
 
-def _resigned(run: Entry) -> int | None:
-    """The games that the agent gave up though it had a move. None where that is not known."""
-    if run.stopped is None or run.totals.endings is None:
-        return None
-    return run.totals.endings.get(GAVE_UP, 0) - run.stopped
+def _losses(run: Entry) -> dict[str, int]:
+    """Its games by their ending. Those given up are split by who did so, where that is known."""
+    counts = dict(run.totals.endings or {})
+    if run.stopped is not None and GAVE_UP in counts:
+        counts[_AGENT_GAVE_UP] = counts.pop(GAVE_UP) - run.stopped
+        counts[_ADAPTER_GAVE_UP] = run.stopped
+    return counts
 
 
 def _difference_sheet(setting: Setting, pairs: Sequence[Difference]) -> Sheet:

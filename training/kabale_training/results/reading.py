@@ -30,7 +30,9 @@ def read_results(path: Path) -> Scores | None:
     except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"{path} holds neither results nor episodes: {error}") from None
     except (KeyError, TypeError, AttributeError) as error:
-        raise ValueError(f"{path} is no results file of benchmark: {error!r}") from None
+        raise ValueError(
+            f"{path} is not a results file, as benchmark --json writes it ({error!r})"
+        ) from None
     except (ValueError, OSError) as error:
         raise ValueError(f"{path}: {error}") from None
 

@@ -112,8 +112,8 @@ def _likely_mistake(traits: Traits, sums: _Sums) -> str | None:
     ]
     if not (traits.trusted or traits.direct):
         sentences.append(
-            "If it was trained with stock='direct', or should choose among all of the hand, it "
-            "needs the adapter: add @direct=true to its name, or direct = True to its class"
+            "If it was made for direct moves, it needs the adapter: score it at a task that has "
+            "one, or name a game and add @direct=true to the agent's name"
         )
     if is_trained and "temperature" not in traits.about.get("settings", {}):
         sentences.append(

@@ -120,7 +120,7 @@ def _checked_seed(seed: int | str) -> int | str:
         return secrets.randbits(53)  # exact in any JSON
     if not str(seed).isdecimal():
         raise ValueError(
-            f"--seed must be a whole number from 0, validation or random, not {seed!r}"
+            f"--seed must be 'validation', 'random' or a whole number (0 or more), not {seed!r}"
         )
     return int(seed)
 

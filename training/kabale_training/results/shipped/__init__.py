@@ -29,7 +29,7 @@ def baselines_for(setting: Setting) -> Scores:
     """For runs that have not been scored, only the curves."""
     if not setting.task:
         names = ", ".join(task.name for task in TASKS)
-        raise ValueError(f"--baselines needs results that were scored under a task: {names}")
+        raise ValueError(f"--baselines has results only for the tasks, so score one of {names}")
     scores = shipped_scores(setting.task)
     if not setting.games:
         curves_only = Scores(setting)
@@ -38,5 +38,8 @@ def baselines_for(setting: Setting) -> Scores:
             curves_only.unscored[label] = [record for record in records if record]
         return curves_only
     if not setting.is_on_test_deals:
-        raise ValueError("--baselines needs the task's own deals, which the shipped results played")
+        raise ValueError(
+            "--baselines has results only for the task's test deals, "
+            "so score with neither --seed nor --deals"
+        )
     return scores
