@@ -109,7 +109,8 @@ def mistakes(task: str, games: str) -> None:
             costs.append(worst["cost"])
     gain = np.mean(gains)
     margin = 1.96 * np.std(gains, ddof=1) / len(gains) ** 0.5
-    low, high = gain - margin, gain + margin
+    low = gain - margin
+    high = gain + margin
     print(f"{len(gains)} games have a mistake; the worst costs {np.mean(costs):.3f} on average")
     print(f"ppo then gains {gain:.3f} ({low:.3f} to {high:.3f}) by the better move")
 

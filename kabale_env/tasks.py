@@ -22,7 +22,8 @@ class Task(NamedTuple):
         return f"{self.name}-v0"
 
 
-_DIRECT, _PRUNED = {"stock": "direct", "prune": True}, {"prune": True}
+_DIRECT = {"stock": "direct", "prune": True}
+_PRUNED = {"prune": True}
 TASKS = (
     Task("KlondikeDraw3", "klondike", {"draw": 3}, _DIRECT),
     Task("KlondikeDraw1", "klondike", {"draw": 1}, _DIRECT),

@@ -20,8 +20,12 @@ from kabale_agents import move_values
 from kabale_env import from_text, parse_action
 from kabale_env.text import read_reply
 
-TASK, MODEL, OUT = "KlondikeDraw3", "HuggingFaceTB/SmolLM2-135M-Instruct", Path(sys.argv[1])
-EXAMPLES, GRPO_STEPS, UNSEEN = 800, 40, 300
+TASK = "KlondikeDraw3"
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+OUT = Path(sys.argv[1])
+EXAMPLES = 800
+GRPO_STEPS = 40
+UNSEEN = 300
 COMMON = {"use_cpu": not torch.cuda.is_available(), "gradient_checkpointing": False}
 COMMON |= {"save_strategy": "no", "report_to": "none", "logging_steps": 10}
 
@@ -77,7 +81,8 @@ def replies_to(prompts):
 
 def evaluate(stage):
     """In the unseen positions, beside a random legal move there."""
-    own, gaps = [], []
+    own = []
+    gaps = []
     replies = [reply for batch in unseen.iter(10) for reply in replies_to(batch["prompt"])]
     for [question], reply in zip(unseen["prompt"], replies, strict=True):
         if (cost := cost_of(question["content"], reply)) is not None:

@@ -17,7 +17,8 @@ options = {"stock": "direct", "prune": True, "illegal": "raise"}
 game = DictObservation(gym.make("kabale_env:Kabale-v0", **options), "torchrl")
 env = TransformedEnv(GymWrapper(game, categorical_action_encoding=True), ActionMask())
 
-size, actions = game.observation_space["observation"].shape[0], int(game.action_space.n)
+size = game.observation_space["observation"].shape[0]
+actions = int(game.action_space.n)
 network = MLP(size, actions, num_cells=[64, 64])
 actor = ProbabilisticActor(
     TensorDictModule(network, ["observation"], ["logits"]),
@@ -26,7 +27,8 @@ actor = ProbabilisticActor(
     return_log_prob=True,
 )
 critic = ValueOperator(MLP(size, 1, num_cells=[64, 64]), ["observation"])
-advantage, loss = GAE(gamma=0.998, lmbda=0.95, value_network=critic), ClipPPOLoss(actor, critic)
+advantage = GAE(gamma=0.998, lmbda=0.95, value_network=critic)
+loss = ClipPPOLoss(actor, critic)
 optimiser = torch.optim.Adam(loss.parameters(), 3e-4)
 
 for batch in Collector(env, actor, frames_per_batch=500, total_frames=3000):

@@ -19,7 +19,9 @@ def read_deals(path: PathLike, game: str = "klondike") -> Iterator[str]:
 
 def read_cards(path: PathLike, game: str) -> Iterator[bytes]:
     """Each deal of a file as 52 card numbers."""
-    found, lines, count = find_game(game), content_lines(path), 0
+    found = find_game(game)
+    lines = content_lines(path)
+    count = 0
     try:
         for number, line in lines:
             # Any other number than the deal's own could be another program's seed.

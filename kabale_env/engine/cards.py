@@ -8,9 +8,12 @@ from kabale_env.jit import compiled
 
 CardSet = Annotated[int, np.int64]
 
-RANKS, SUITS, CARDS = 13, 4, 52
+RANKS = 13
+SUITS = 4
+CARDS = 52
 CLUBS, DIAMONDS, HEARTS, SPADES = range(SUITS)
-TWO, KING = 1, 12
+TWO = 1
+KING = 12
 NO_CARD = -1
 
 ALL_RANKS = (1 << RANKS) - 1

@@ -5,9 +5,12 @@ from typing import Literal, NamedTuple
 from kabale_env.games.table import HAND, WASTE, Spot
 
 # In the picture's pixels.
-CARD_WIDTH, CARD_HEIGHT = 72, 100
-MARGIN, GAP = 20, 14
-FAN_STEP, SLOT_STEP = 24, 30
+CARD_WIDTH = 72
+CARD_HEIGHT = 100
+MARGIN = 20
+GAP = 14
+FAN_STEP = 24
+SLOT_STEP = 30
 
 Point = tuple[int, int]
 

@@ -24,7 +24,8 @@ class Stopwatch(event.Listener):  # type: ignore[misc]
     def lap(self) -> float:
         """The seconds since the last lap."""
         now = self._paused_at if self._depth else time.perf_counter()
-        seconds, self._since = now - self._since, now
+        seconds = now - self._since
+        self._since = now
         return seconds
 
     def on_start(self, _event: Any) -> None:

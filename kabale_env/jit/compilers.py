@@ -19,7 +19,8 @@ _PYTHON_WRAPPER = "_ZN7cpython"
 class _Code(JITCodeLibrary):  # type: ignore[misc]
     def _passes_at(self, level: int) -> Any:
         tuning = llvm.create_pipeline_tuning_options(level)
-        tuning.loop_vectorization, tuning.slp_vectorization = True, False
+        tuning.loop_vectorization = True
+        tuning.slp_vectorization = False
         tuning.loop_unrolling = False  # a third of the time to compile, for no measurable speed
         return llvm.create_pass_builder(self._codegen._tm, tuning)
 

@@ -19,7 +19,8 @@ if STOCK_NUMBA:
 else:
     from kabale_env.jit import tuned
 
-    HELPER_OPTIONS, _make_kernel = tuned.HELPER_OPTIONS, tuned.tuned_kernel
+    HELPER_OPTIONS = tuned.HELPER_OPTIONS
+    _make_kernel = tuned.tuned_kernel
 
 
 def compiled(function: Function) -> Function:

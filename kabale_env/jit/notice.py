@@ -21,7 +21,8 @@ class _CompileNotice:
 
     @contextlib.contextmanager
     def replaced_by(self, function: Callable[[], None]) -> Iterator[None]:
-        before, self.before_compiling = self.before_compiling, function
+        before = self.before_compiling
+        self.before_compiling = function
         try:
             yield
         finally:

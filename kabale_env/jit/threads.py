@@ -43,7 +43,8 @@ def _helper(_process: int, _thread: int) -> ThreadPoolExecutor:
 def _even_shares(threads: int, items: int) -> Array:
     shares = np.zeros((threads, _SHARE_WORDS), np.int64)
     for thread, share in enumerate(shares):
-        first, last = items * thread // threads, items * (thread + 1) // threads
+        first = items * thread // threads
+        last = items * (thread + 1) // threads
         size = items if threads == 1 else (last - first) // _SLICES_PER_SHARE + 1
         share[:4] = first, last, size, last - first
     return shares

@@ -20,7 +20,8 @@ HELPER_OPTIONS = {"pipeline_class": HelperCompiler, **_OPTIONS}
 def _jit_enabled() -> Iterator[None]:
     """NUMBA_DISABLE_JIT is for debugging one's own code. Kernels cannot run as plain Python."""
     with global_compiler_lock:
-        setting, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
+        setting = numba.config.DISABLE_JIT
+        numba.config.DISABLE_JIT = 0
         try:
             yield
         finally:

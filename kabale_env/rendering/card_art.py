@@ -10,9 +10,17 @@ from kabale_env.engine.card_names import rank_label
 from kabale_env.engine.cards import CLUBS, DIAMONDS, HEARTS, KING, SPADES, is_red, rank_of, suit_of
 from kabale_env.games.layout import CARD_HEIGHT, CARD_WIDTH
 
-FELT, DARK_FELT, CHALK, GOLD = "#1f7a4d", "#125233", "#e8f3ec", "#f2b72e"
-_PAPER, _VEILED, _EDGE, _RED, _BLACK = "#fdfcf7", "#b9c8e2", "#59635c", "#c8202f", "#1c2128"
-_BLUE, _LIGHT_BLUE = "#27488c", "#6f90d1"
+FELT = "#1f7a4d"
+DARK_FELT = "#125233"
+CHALK = "#e8f3ec"
+GOLD = "#f2b72e"
+_PAPER = "#fdfcf7"
+_VEILED = "#b9c8e2"
+_EDGE = "#59635c"
+_RED = "#c8202f"
+_BLACK = "#1c2128"
+_BLUE = "#27488c"
+_LIGHT_BLUE = "#6f90d1"
 _ZOOM = 4
 _CORNER = 7
 _JACK = KING - 2
@@ -109,8 +117,11 @@ def _crown(points: int) -> list[list[Point]]:
 @functools.cache
 def face(card: int, veiled: bool = False) -> Image.Image:
     """`veiled` is for a known card that lies face down. The top and left edges each name it."""
-    canvas, suit, rank = _Canvas(), suit_of(card), rank_of(card)
-    ink, label = _RED if is_red(card) else _BLACK, rank_label(card)
+    canvas = _Canvas()
+    suit = suit_of(card)
+    rank = rank_of(card)
+    ink = _RED if is_red(card) else _BLACK
+    label = rank_label(card)
     canvas.panel(0, _VEILED if veiled else _PAPER, _EDGE)
     canvas.text(label, (13, 14), 17 if len(label) > 1 else 20, ink)
     canvas.suit(suit, (13, 36), 7, ink)
@@ -126,7 +137,9 @@ def face(card: int, veiled: bool = False) -> Image.Image:
 
 @functools.cache
 def back() -> Image.Image:
-    canvas, lattice, window = _Canvas(), _Canvas(), _Canvas()
+    canvas = _Canvas()
+    lattice = _Canvas()
+    window = _Canvas()
     canvas.panel(0, _PAPER, _EDGE)
     canvas.panel(3.5, _BLUE, None)
     for x in range(0, CARD_WIDTH + 1, 6):

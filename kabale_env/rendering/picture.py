@@ -12,9 +12,12 @@ from kabale_env.games.layout import CARD_HEIGHT, FAN_STEP, GAP, MARGIN, SLOT_STE
 from kabale_env.games.table import Table
 from kabale_env.rendering import card_art
 
-_CAPTION_MARGIN, _LINE_HEIGHT = 6, 18
-_STOCK_HEIGHT, _CORNER = 78, (0, 0, 26, 48)  # a card's corner has its rank and suit
-_BACK_STEP, _FACE_STEP = 12, 27
+_CAPTION_MARGIN = 6
+_LINE_HEIGHT = 18
+_STOCK_HEIGHT = 78
+_CORNER = (0, 0, 26, 48)  # a card's corner has its rank and suit
+_BACK_STEP = 12
+_FACE_STEP = 27
 
 
 def corners(table: Table, place: Place) -> list[Point]:
@@ -48,7 +51,8 @@ def _images(
 
 def _draw_stock(picture: Image.Image, table: Table, top: int) -> None:
     """The waste and then the hand, in the order of turning."""
-    cards, draw = table.waste + table.hand, ImageDraw.Draw(picture)
+    cards = table.waste + table.hand
+    draw = ImageDraw.Draw(picture)
     step = min(_CORNER[2] + 1, (picture.width - 2 * MARGIN - GAP) // max(len(cards), 1))
     size = step - 1, _CORNER[3] * (step - 1) // _CORNER[2]
     for place, card in enumerate(cards):
@@ -70,7 +74,8 @@ def draw_table(
     for place in layout.places:
         for image, corner in _images(table, place, highlight):
             picture.paste(image, corner, image)
-    draw, font = ImageDraw.Draw(picture), card_art.font(15)
+    draw = ImageDraw.Draw(picture)
+    font = card_art.font(15)
     draw.text(layout.counter, f"{len(table.hand)} left", card_art.CHALK, font, "mm")
     corner = (layout.width - MARGIN, layout.height - MARGIN // 2)
     draw.text(corner, table.status, card_art.CHALK, font, "rm")

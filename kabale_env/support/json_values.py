@@ -18,7 +18,10 @@ def begins_json(line: str) -> bool:
 
 def json_values(number: int, line: str, lines: Lines) -> Iterator[Any]:
     """The value that begins on this line and may go on in `lines`, or several in a row."""
-    first, parts, depth, size = number, [], 0, 0
+    first = number
+    parts = []
+    depth = 0
+    size = 0
     while True:
         line = _JSON_COMMENT.sub(r"\1", line)
         parts.append((number, line))
@@ -30,7 +33,8 @@ def json_values(number: int, line: str, lines: Lines) -> Iterator[Any]:
         if depth <= 0 or (following := next(lines, None)) is None:
             break
         number, line = following
-    text, end = "\n".join(part for _, part in parts), 0
+    text = "\n".join(part for _, part in parts)
+    end = 0
     while start := _JSON_VALUE_START.search(text, end):
         try:
             value, end = json.JSONDecoder().raw_decode(text, start.start())

@@ -69,7 +69,8 @@ class TextGame(gym.Wrapper[Any, Any, Array, int], gym.utils.RecordConstructorArg
     def _in_words(
         self, observation: Array, info: Info, fault: str = "", move: str = ""
     ) -> tuple[str, Info]:
-        game, mask = self._patience.game.name, info["action_mask"]
+        game = self._patience.game.name
+        mask = info["action_mask"]
         moves = tuple(action_name(game, action) for action in np.flatnonzero(mask).tolist())
         text = prompt_for(game, observation, mask, self._patience.position.options)
         return text, info | {"moves": moves, "fault": fault, "move": move}
@@ -80,7 +81,8 @@ class TextGame(gym.Wrapper[Any, Any, Array, int], gym.utils.RecordConstructorArg
     def step(self, action: str) -> tuple[str, SupportsFloat, bool, bool, Info]:
         if not isinstance(action, str):
             raise ValueError(f"a TextGame action is a move's name or a reply, not {action!r}")
-        position, game = self._patience.position, self._patience.game
+        position = self._patience.position
+        game = self._patience.game
         meant, fault = read_reply(game.name, action, range(game.actions))
         if meant is None:
             if position.options.illegal == "raise":

@@ -40,7 +40,8 @@ def typed_position(game: str, text: str, options: Mapping[str, Any]) -> Position
 
 def _read(game: str, text: str, options: Mapping[str, Any]) -> tuple[Array, Position]:
     """The observation as typed, and its position, which auto-win may already have finished."""
-    found, options = find_game(game), with_task(game, options, is_scored=True)
+    found = find_game(game)
+    options = with_task(game, options, is_scored=True)
     Options.checked(found, options)
     reader = _Reader(found, dict(_labelled(found, _content(found, text))))
     observation = reader.observation(options.get("draw"), options.get("passes"))
@@ -68,13 +69,13 @@ def _labelled(game: Game, lines: Lines) -> Iterator[tuple[str, tuple[int, list[s
     piles = [
         str(place.spot.number + 1) for place in game.layout.places if place.spot.kind == "pile"
     ]
-    labels, used = [*game.notation.labels, *piles, "waste", "hand", *COUNTERS], set()
+    labels = [*game.notation.labels, *piles, "waste", "hand", *COUNTERS]
+    used = set()
     for number, line in lines:
         typed, colon, rest = line.partition("#")[0].replace("=", ":").partition(":")
         label = " ".join(words_of(typed.replace("_", " "))).lower()
-        label = re.sub(
-            r"^(column|stack|pile) ?|(?<=[a-z])(?=\d)", lambda m: " " * (not m[1]), label
-        )
+        label = re.sub(r"(?<=[a-z])(?=\d)", " ", label)  # "row1" is "row 1"
+        label = re.sub(r"^(column|stack|pile) ?", "", label)
         label = _OTHER_LABELS.get(label, label)
         if not colon or label not in labels:
             raise LineError(
@@ -92,7 +93,8 @@ class _Reader:
     """Fills in an observation line by line, and knows which line each card came from."""
 
     def __init__(self, game: Game, lines: dict[str, tuple[int, list[str]]]) -> None:
-        self._game, self._lines = game, lines
+        self._game = game
+        self._lines = lines
         self._last_line = max((number for number, _ in lines.values()), default=1)
         self._observation = np.zeros(game.observation_size, np.int8)
         self._fields = game.planes(self._observation)
@@ -154,19 +156,23 @@ class _Reader:
     def _read_pile(self, pile: int) -> None:
         number, cards = self._cards(str(pile + 1))
         is_down = [word in _UNKNOWN or word[0] == "<" for word in self._line(str(pile + 1))[1]]
-        face_down, fields = sum(is_down), self._fields
+        face_down = sum(is_down)
+        fields = self._fields
         with at_line(number):
             if any(is_down[face_down:]) or (cards and is_down[-1]):
                 raise ValueError("a pile goes from bottom to top, and ends in its face-up cards")
             placed = list(self._claim(number, cards))
             self._game.notation.check_pile(pile, cards, face_down)
-        fields["pile_size"][pile], fields["pile_face_down"][pile] = len(cards), face_down
+        fields["pile_size"][pile] = len(cards)
+        fields["pile_face_down"][pile] = face_down
         for card, height in placed:
-            fields["pile"][card], fields["height"][card] = pile + 1, height
+            fields["pile"][card] = pile + 1
+            fields["height"][card] = height
             fields["top"][card] = height == len(cards)
 
     def _read_stock(self) -> Cards:
-        (waste_line, waste), (hand_line, hand) = self._cards("waste"), self._cards("hand")
+        waste_line, waste = self._cards("waste")
+        hand_line, hand = self._cards("hand")
         if waste[-1:] == (NO_CARD,):
             raise LineError(waste_line, "the waste ends in its top card, which cannot be ??")
         for number, cards, before in ((waste_line, waste, 0), (hand_line, hand, len(waste))):
@@ -176,7 +182,8 @@ class _Reader:
             for card, place in placed:
                 self._fields["stock_place"][card] = before + place
         self._fields["top"][list(waste[-1:])] = 1
-        self._fields["waste_size"][...], self._fields["hand_size"][...] = len(waste), len(hand)
+        self._fields["waste_size"][...] = len(waste)
+        self._fields["hand_size"][...] = len(hand)
         return waste
 
     def _number(self, label: str, usual: int, low: int, high: int) -> int:
@@ -194,14 +201,13 @@ class _Reader:
         lows = {"pass": 1, "fan": min(len(waste), 1), "foundation high": on_foundations}
         for label, usual in usual_counters(draw, waste, on_foundations).items():
             high = min(len(waste), 3) if label == "fan" else int(self._most[COUNTERS[label]])
-            self._fields[COUNTERS[label]][...] = self._number(
-                label, usual, lows.get(label, 0), high
-            )
+            low = lows.get(label, 0)
+            self._fields[COUNTERS[label]][...] = self._number(label, usual, low, high)
 
     def _limit_passes(self, passes: int) -> None:
         """Under a known limit, either of the two lines on passes gives the other."""
-        left = self._number(
-            "passes left", passes - self._number("pass", 1, 1, passes), 0, passes - 1
-        )
+        typed_pass = self._number("pass", usual=1, low=1, high=passes)
+        left = self._number("passes left", usual=passes - typed_pass, low=0, high=passes - 1)
+        begun = passes - left
         self._fields["passes_left"][...] = left
-        self._fields["passes_begun"][...] = self._number("pass", *[passes - left] * 3)
+        self._fields["passes_begun"][...] = self._number("pass", usual=begun, low=begun, high=begun)

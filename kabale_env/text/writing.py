@@ -36,7 +36,8 @@ def _names(cards: Cards, face_down: int = 0) -> list[str]:
 def to_text(game: str, observation: Array) -> str:
     """All that one observation `(size,)` holds, as lines such as `3: ?? ?? 9S`."""
     found = find_game(game)
-    table, fields = found.table_of(observation), found.planes(observation)
+    table = found.table_of(observation)
+    fields = found.planes(observation)
     counts = {label: int(fields[name]) for label, name in COUNTERS.items()}
     usual = usual_counters(counts["draw"], table.waste, sum(map(len, table.foundations)))
     counters = {label: [str(count)] for label, count in counts.items() if count != usual[label]}

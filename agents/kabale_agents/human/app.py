@@ -25,11 +25,20 @@ from kabale_env.games.table import HAND, Spot
 from kabale_env.position import Position
 from kabale_env.support.notices import printable
 
-_BAR = {"new_game": "New Game", "win_game": "Win Game", "undo": "Undo", "hint": "Hint"}
-_BAR |= {"statistics": "Statistics", "options": "Options", "menu": "Menu", "exit": "Exit"}
+_BAR = {
+    "new_game": "New Game",
+    "win_game": "Win Game",
+    "undo": "Undo",
+    "hint": "Hint",
+    "statistics": "Statistics",
+    "options": "Options",
+    "menu": "Menu",
+    "exit": "Exit",
+}
 _ARROWS = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
 _ENDINGS = ("", "You won!", "No card can move any more.", "Too many steps without progress.")
-_WATCH_SECONDS, _WATCH_TURN_SECONDS = 0.5, 0.15
+_WATCH_SECONDS = 0.5
+_WATCH_TURN_SECONDS = 0.15
 
 
 class Helped(Message):
@@ -37,7 +46,8 @@ class Helped(Message):
 
     def __init__(self, stop: threading.Event, effect: Callable[[], None]) -> None:
         super().__init__()
-        self.stop_requested, self.effect = stop, effect
+        self.stop_requested = stop
+        self.effect = effect
 
 
 class PlayApp(App[None]):
@@ -56,8 +66,10 @@ class PlayApp(App[None]):
         self, game: str, storage: Storage, deals: Iterator[str], passes: int | None = None
     ) -> None:
         super().__init__()
-        self.game, self.storage = game, storage
-        self._deals, self._passes = deals, passes
+        self.game = game
+        self.storage = storage
+        self._deals = deals
+        self._passes = passes
         self.preferences = self._stored = storage.load_preferences()
         storage.claim(game)
         loaded = storage.load_game(game)
@@ -103,7 +115,8 @@ class PlayApp(App[None]):
 
     def _show(self, message: str = "") -> None:
         """Paint, and save: the file always holds what the screen shows."""
-        table, ending = self.position.table(), _ENDINGS[self.position.end]
+        table = self.position.table()
+        ending = _ENDINGS[self.position.end]
         try:
             self.storage.save_game(self.saved)
         except OSError as error:
@@ -111,7 +124,8 @@ class PlayApp(App[None]):
         self.message = message or (ending and f"{ending} N deals a new game; U undoes.")
         self._status.update(printable(self.message))
         selected = self.pointer.selection(table) if self.pointer.held is None else ()
-        keys, quick = self._quick_keys, self.position.game.quick_keys
+        keys = self._quick_keys
+        quick = self.position.game.quick_keys
         scene = scene_of(table, dict(zip(quick.spots, keys, strict=False)) if quick else {})
         room = WIDTH - scene.panel[0]
         panel = panel_lines(self.saved.recorded, self.preferences.scoring, keys, room)
@@ -122,7 +136,8 @@ class PlayApp(App[None]):
             self.bell()
 
     def _play(self, action: int | None, helper: str | None = None, message: str = "") -> None:
-        self.pointer.held, self.pointer.split = None, 0
+        self.pointer.held = None
+        self.pointer.split = 0
         if action is None or self.position.end or not self.position.mask[action]:
             self._ring()
             self._show("" if self.position.end else "That move is not possible.")
@@ -136,7 +151,8 @@ class PlayApp(App[None]):
         if len(self.screen_stack) > 1:
             return
         event.prevent_default()
-        was_helping, typed = self._stop_helper(), (event.character or "").lower()
+        was_helping = self._stop_helper()
+        typed = (event.character or "").lower()
         commands = {key: action for key, action, _ in COMMANDS} | {"m": "menu", "f10": "menu"}
         command = commands.get(typed or event.key)
         quick = self.position.game.quick_keys
@@ -160,7 +176,9 @@ class PlayApp(App[None]):
         self._show()
 
     def _pick_up_or_drop(self) -> None:
-        table, mask, pointer = self.position.table(), self.position.mask, self.pointer
+        table = self.position.table()
+        mask = self.position.mask
+        pointer = self.pointer
         if pointer.held is not None:
             action = drop_on(table, mask, pointer.held, pointer.spot)
             self._play(drop_anywhere(table, mask, pointer.held) if action is None else action)
@@ -172,7 +190,9 @@ class PlayApp(App[None]):
 
     def _press(self, sprite: Sprite) -> None:
         self._stop_helper()
-        table, mask, held = self.position.table(), self.position.mask, self.pointer.held
+        table = self.position.table()
+        mask = self.position.mask
+        held = self.pointer.held
         self.pointer.jump_to(sprite.spot)
         self._held_before_press = held
         if sprite.spot == HAND:
@@ -186,7 +206,9 @@ class PlayApp(App[None]):
 
     def _release(self, spot: Spot | None, dragged: bool) -> None:
         """A drag drops where it ends. A click picks up, and a second one finds the best place."""
-        table, mask, card = self.position.table(), self.position.mask, self.pointer.held
+        table = self.position.table()
+        mask = self.position.mask
+        card = self.pointer.held
         if card is not None and dragged:
             self._play(spot and drop_on(table, mask, card, spot))
         elif card is not None and card == self._held_before_press:
@@ -201,7 +223,8 @@ class PlayApp(App[None]):
         return {"auto_win": self.preferences.auto_win} if has_it else {}
 
     def _statistics_with_this_game(self) -> dict[int, Statistics]:
-        statistics, draw = self.saved.statistics, self.position.options.draw
+        statistics = self.saved.statistics
+        draw = self.position.options.draw
         if not self.saved.recorded.episode.actions:
             return statistics
         return statistics | {draw: statistics[draw].counting(self.saved.recorded)}
@@ -218,7 +241,8 @@ class PlayApp(App[None]):
         self.preferences = self.preferences.model_copy(update=changes)
 
     def set_draw(self, draw: int) -> None:
-        self.saved.draw, self.pointer.held = draw, None
+        self.saved.draw = draw
+        self.pointer.held = None
         self.saved.recorded.change_options(draw=draw, **self._auto_win())
 
     def action_new_game(self, message: str = "") -> None:
@@ -260,7 +284,8 @@ class PlayApp(App[None]):
 
     def _apply_options(self, answer: tuple[Preferences, int] | None) -> None:
         if answer:
-            shown, (self.preferences, draw) = dict(self.preferences), answer
+            shown = dict(self.preferences)
+            self.preferences, draw = answer
             changes = {name: value for name, value in self.preferences if value != shown[name]}
             self._stored = self._stored.model_copy(update=changes)
             self.set_draw(draw)

@@ -18,7 +18,9 @@ _ON_FELT = Style(color="#e8f3ec", bgcolor=FELT)
 _POINTER = Style(color="#ffd75f", bgcolor=FELT, bold=True)
 _BACK = Style(color="#87afff", bgcolor="#27488c")
 _SPOT = Style(color="#5faf87", bgcolor="#0e4429")
-_PAPER, _SELECTED, _HELD = "#ffffff", "#ffffaf", "#ffd75f"
+_PAPER = "#ffffff"
+_SELECTED = "#ffffaf"
+_HELD = "#ffd75f"
 
 
 class Board(Widget):
@@ -31,7 +33,8 @@ class Board(Widget):
         self, press: Callable[[Sprite], None], release: Callable[[Spot | None, bool], None]
     ) -> None:
         super().__init__()
-        self._press, self._release = press, release
+        self._press = press
+        self._release = release
         self.scene = Scene([], [], (0, 0))
         self._pointed = Spot("hand")
         self._selected: Cards = ()
@@ -43,8 +46,11 @@ class Board(Widget):
     def show(
         self, scene: Scene, pointed: Spot, selected: Cards, held: Cards, panel: Sequence[str]
     ) -> None:
-        self.scene, self._pointed, self._panel = scene, pointed, panel
-        self._selected, self._held = selected, held
+        self.scene = scene
+        self._pointed = pointed
+        self._panel = panel
+        self._selected = selected
+        self._held = held
         self.refresh()
 
     def _sprite_at(self, x: int, y: int) -> Sprite | None:
@@ -65,7 +71,8 @@ class Board(Widget):
 
     def on_mouse_up(self, event: events.MouseUp) -> None:
         if self._pressed_at:
-            start, end = self._sprite_at(*self._pressed_at), self._sprite_at(event.x, event.y)
+            start = self._sprite_at(*self._pressed_at)
+            end = self._sprite_at(event.x, event.y)
             self._pressed_at = self._dragged_to = None
             self.release_mouse()
             self._release(end.spot if end else None, end != start)
@@ -112,7 +119,8 @@ class Board(Widget):
         return left + [sprite._replace(x=sprite.x + right, y=sprite.y + down) for sprite in lifted]
 
     def _look_of(self, sprite: Sprite) -> tuple[list[str], Style]:
-        width, more = sprite.width, sprite.height - 1
+        width = sprite.width
+        more = sprite.height - 1
         if sprite.look == "back":
             return ["▏" + "░" * (width - 1)] * sprite.height, _BACK
         if sprite.look == "spot":

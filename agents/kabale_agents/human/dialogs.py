@@ -56,7 +56,8 @@ class Dialog(ModalScreen[Answer | None]):
 
     def frame(self, title: str) -> Vertical:
         frame = Vertical()
-        frame.border_title, frame.border_subtitle = title, "Esc closes"
+        frame.border_title = title
+        frame.border_subtitle = "Esc closes"
         return frame
 
 
@@ -73,7 +74,8 @@ class Menu(Dialog[str]):
 class StatisticsDialog(Dialog[None]):
     def __init__(self, game: str, statistics: Mapping[int, Statistics]) -> None:
         super().__init__()
-        self._game, self._statistics = game, statistics
+        self._game = game
+        self._statistics = statistics
 
     def compose(self) -> ComposeResult:
         columns = [["", "Games played", "Games won", "Mean cards on the foundations"]]
@@ -135,10 +137,8 @@ class OptionsDialog(Dialog[tuple[Preferences, int]]):
         keys, agent = (
             self.query_one(name, Input).value.strip() for name in ("#quick_keys", "#agent")
         )
-        draw, scoring = (
-            1 if switches.pop("draw_one") else 3,
-            "vegas" if switches.pop("vegas") else "standard",
-        )
+        draw = 1 if switches.pop("draw_one") else 3
+        scoring = "vegas" if switches.pop("vegas") else "standard"
         chosen = {"quick_keys": keys, "scoring": scoring, "agent": agent, **switches}
         try:
             self.dismiss((Preferences.checked(chosen), draw))

@@ -14,7 +14,8 @@ _NARROW_KEYS = [
 
 
 def panel_lines(recorded: RecordedGame, scoring: str, quick_keys: str, width: int) -> list[str]:
-    position, game = recorded.position, recorded.position.game
+    position = recorded.position
+    game = recorded.position.game
     facts = [f"{game.name.capitalize()}, draw {position.options.draw}"]
     facts.append(f"Step {len(recorded.episode.actions)}")
     if position.options.passes:

@@ -75,17 +75,21 @@ class Pointer:
         return self.game == table.game and is_inside and self.held in (None, *movable)
 
     def move(self, down: int, right: int, wrap: bool) -> None:
-        grid, start = grid_of(self.game), self.spot
+        grid = grid_of(self.game)
+        start = self.spot
         self.split = 0
         while self.spot == start:
-            line, column = self.line + down, self.column + right
+            line = self.line + down
+            column = self.column + right
             if not wrap and not (0 <= line < len(grid) and 0 <= column < len(grid[0])):
                 return
-            self.line, self.column = line % len(grid), column % len(grid[0])
+            self.line = line % len(grid)
+            self.column = column % len(grid[0])
 
     def jump_to(self, spot: Spot) -> None:
         self.line = next(line for line, spots in enumerate(grid_of(self.game)) if spot in spots)
-        self.column, self.split = grid_of(self.game)[self.line].index(spot), 0
+        self.column = grid_of(self.game)[self.line].index(spot)
+        self.split = 0
 
     def selection(self, table: Table) -> Cards:
         run = movable_cards(table, self.spot)

@@ -8,12 +8,15 @@ from kabale_env.engine.cards import NO_CARD, RANKS
 from kabale_env.games import find_game, layout
 from kabale_env.games.table import Spot, Table
 
-WIDTH, HEIGHT = 80, 22
-CARD_WIDTH, CARD_HEIGHT = 6, 3
+WIDTH = 80
+HEIGHT = 22
+CARD_WIDTH = 6
+CARD_HEIGHT = 3
 _LEFT = 2
 _CELL_WIDTH = (layout.CARD_WIDTH + layout.GAP) / (CARD_WIDTH + 2)  # in the layout's pixels
 _CELL_HEIGHT = (layout.CARD_HEIGHT + layout.GAP) / (CARD_HEIGHT + 1)
-_BACK_STEP, _FACE_STEP = 2, 4
+_BACK_STEP = 2
+_FACE_STEP = 4
 
 
 class Sprite(NamedTuple):
@@ -39,12 +42,14 @@ class Scene(NamedTuple):
 
 
 def _cell(x: int, y: int) -> tuple[int, int]:
-    right, down = (x - layout.MARGIN) / _CELL_WIDTH, (y - layout.MARGIN) / _CELL_HEIGHT
+    right = (x - layout.MARGIN) / _CELL_WIDTH
+    down = (y - layout.MARGIN) / _CELL_HEIGHT
     return _LEFT + round(right), round(down)
 
 
 def _sprites(table: Table, place: layout.Place, x: int, y: int) -> list[Sprite]:
-    spot, face_down = place.spot, table.face_down_on(place.spot)
+    spot = place.spot
+    face_down = table.face_down_on(place.spot)
     sprites = [
         Sprite(spot, "spot", x, y, sign="" if place.suit is None else SUIT_SIGNS[place.suit])
     ]

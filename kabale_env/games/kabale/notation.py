@@ -28,7 +28,8 @@ def _read(lines: Mapping[str, tuple[int, Cards]], fields: dict[str, Array]) -> d
     number, base = lines["base"]
     if len(base) != 1 or base[0] not in lines[_ROWS[0]][1]:
         raise LineError(number, "name the card that began row 1, as in base: 5H")
-    fields["base_rank"][...], fields["row_suit"][:] = rank_of(base[0]), NO_SUIT
+    fields["base_rank"][...] = rank_of(base[0])
+    fields["row_suit"][:] = NO_SUIT
     ranks_above = set(range(RANKS))
     for row, label in enumerate(_ROWS):
         number, cards = lines[label]

@@ -59,7 +59,8 @@ def _read_digits(_number: int, line: str, _lines: Lines) -> Iterator[bytes]:
     cards = bytearray(CARDS)
     for index, place in enumerate(_ROW_BY_ROW):
         code = digits[3 * index : 3 * index + 3]
-        rank, suit = int(code[:2]) - 1, int(code[2]) - 1
+        rank = int(code[:2]) - 1
+        suit = int(code[2]) - 1
         if not (0 <= rank < RANKS and 0 <= suit < SUITS):
             raise ValueError(f"unknown card {code!r}, number {index + 1} of the digit string")
         cards[place] = card_of(rank, suit)
@@ -82,7 +83,8 @@ def _pysol_column(words: list[str]) -> bytes:
 
 
 def _read_pysol(_number: int, line: str, lines: Lines) -> Iterator[bytes]:
-    hand, columns = parse_cards(words_of(_TALON.sub("", line))), []
+    hand = parse_cards(words_of(_TALON.sub("", line)))
+    columns = []
     for number, following in islice(lines, COLUMNS):
         if _TALON.match(following):
             break
@@ -112,7 +114,8 @@ def _solvitaire_deal(record: Any) -> bytes:
     fields = (
         {key.lower(): value for key, value in record.items()} if isinstance(record, dict) else {}
     )
-    piles, stock = fields.pop("tableau piles", None), fields.pop("stock", None)
+    piles = fields.pop("tableau piles", None)
+    stock = fields.pop("stock", None)
     if not isinstance(piles, list) or stock is None:
         raise ValueError('a Solvitaire deal is a JSON object with "tableau piles" and "stock"')
     for name, value in fields.items():

@@ -51,10 +51,8 @@ def _from_solvitaire(record: Any) -> list[str]:
     fields = (
         {key.lower(): value for key, value in record.items()} if isinstance(record, dict) else {}
     )
-    piles, home = (
-        fields.get("tableau piles"),
-        fields.get("foundations", fields.get("foundation", [])),
-    )
+    piles = fields.get("tableau piles")
+    home = fields.get("foundations", fields.get("foundation", []))
     if not (isinstance(piles, list) and len(piles) == COLUMNS and isinstance(home, list)):
         raise ValueError(f'a Solvitaire game is a JSON object with {COLUMNS} "tableau piles"')
     names = [name for entry in home for name in (entry if isinstance(entry, list) else [entry])]

@@ -43,7 +43,10 @@ def _actions(table: Table, mask: Array) -> list[int | None]:
 
 
 def _legend(keys: str) -> list[str]:
-    hand, waste, columns, back = keys[0], keys[1], keys[2 : 2 + COLUMNS], keys[2 + COLUMNS :]
+    hand = keys[0]
+    waste = keys[1]
+    columns = keys[2 : 2 + COLUMNS]
+    back = keys[2 + COLUMNS :]
     suits = (key + SUIT_SIGNS[suit] for key, suit in zip(back, _TAKE_BACK_SUITS, strict=True))
     return [f"{hand} hand   {waste} waste", f"{columns} columns", f"{' '.join(suits)} back"]
 

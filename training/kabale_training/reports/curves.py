@@ -37,7 +37,8 @@ def draw_curves(
         if not len(steps):
             notice(f"{label} has no mean curve: one of its runs ends before another begins")
         [line] = axes.plot(steps / 1e6, values.mean(axis=0), marker=".")
-        low, high = values.min(axis=0), values.max(axis=0)
+        low = values.min(axis=0)
+        high = values.max(axis=0)
         axes.fill_between(steps / 1e6, low, high, color=line.get_color(), alpha=0.2, lw=0)
         lines.append(line)
         labels.append(printable(f"{label}, {len(curves)} runs" if len(curves) > 1 else label))

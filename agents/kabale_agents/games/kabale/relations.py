@@ -17,14 +17,18 @@ class KabaleRelations(Relations):
     and the card that opens its own.
     """
 
-    kind_count, relative_count, view_count = 4 * SUITS, SUITS, SUITS + 1
+    kind_count = 4 * SUITS
+    relative_count = SUITS
+    view_count = SUITS + 1
 
     def __init__(self) -> None:
         super().__init__()
         self.cards = nn.Buffer(torch.arange(CARDS), persistent=False)
 
     def forward(self, fields: Mapping[str, Tensor]) -> Related:
-        four, ranks, suits = self.cards[:SUITS], self.cards % RANKS, self.cards // RANKS
+        four = self.cards[:SUITS]
+        ranks = self.cards % RANKS
+        suits = self.cards // RANKS
         in_row = fields["row_suit"][:, None, :] == four[:, None]  # (games, suit, row)
         is_open = in_row.any(dim=2)
         suit_by_row = torch.where(is_open, (in_row * four).sum(dim=2), SUITS + four).argsort(dim=1)

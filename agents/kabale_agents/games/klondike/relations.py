@@ -23,7 +23,8 @@ def _suits_from(card: int) -> list[int]:
 
 def _relatives(card: int) -> list[int]:
     """Its twin, and one rank down and up: in its own suit, and in the other colour."""
-    rank, (own, twin, *others) = rank_of(card), _suits_from(card)
+    rank = rank_of(card)
+    own, twin, *others = _suits_from(card)
     near = (_card(rank + step, suit) for step in (-1, 1) for suit in (own, *others))
     return [_card(rank, twin), *near]
 
@@ -37,7 +38,9 @@ def _view(action: int) -> list[int]:
 
 
 class KlondikeRelations(Relations):
-    kind_count, relative_count, view_count = RANKS, 7, 12
+    kind_count = RANKS
+    relative_count = 7
+    view_count = 12
 
     def __init__(self) -> None:
         super().__init__()

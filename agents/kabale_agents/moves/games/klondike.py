@@ -45,7 +45,8 @@ from kabale_env.games.klondike.rules import (
 from kabale_env.jit import Array, Float, compiled, implements
 from kabale_env.jit.instructions import count_of, lowest_of
 
-LOOSE, HOME = shared.PLACES, shared.PLACES + 1
+LOOSE = shared.PLACES
+HOME = shared.PLACES + 1
 Whereabouts = Annotated[Array, ("f4", HOME + 1)]  # how many of some cards are in each place
 _BANDS = 5
 _BAND_OF_RANK = (0, 1, 1, 2, 2, 2, 3, 3, 3, 3, 3, 3, 4)
