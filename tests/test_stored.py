@@ -122,6 +122,7 @@ def test_runs_of_version_0_2_play_as_they_did(second_release, kabale, arguments,
 
 
 @pytest.mark.parametrize("run", ["moves", "cards", "mlp"])
+@pytest.mark.slow
 def test_a_run_of_version_0_2_resumes_and_its_command_still_works(second_release, kabale, run):
     _, *words = shlex.split(json.loads(Path(run, "run.json").read_text("utf-8"))["command"])
     kabale(f"train {words[1]} --out {run} --resume --steps 5120")

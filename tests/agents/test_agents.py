@@ -68,6 +68,7 @@ def test_a_batch_plays_like_single_games(name, game):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_agents_play_legally_under_other_options(name, game, options):
     positions = [played(name, game, shuffled(seed), **options)[1] for seed in range(3)]
     assert sum(position.foundation for position in positions) > 3

@@ -291,6 +291,7 @@ def test_a_token_limit_that_the_server_ignores_is_told(kabale, server):
 
 
 @pytest.mark.parametrize("task", ["KlondikeDraw3", "VegasDraw3"])
+@pytest.mark.slow
 def test_a_chat_dataset_has_the_prompts_that_are_sent(kabale, folder, server, task):
     (folder / "first.py").write_text("def first(observation, mask):\n    return mask.argmax()\n")
     (folder / "d.txt").write_text(shuffled(1))
@@ -344,6 +345,7 @@ def test_a_lasting_failure_stops_the_run_at_once(server, pauses, failure, cause)
 
 
 @pytest.mark.parametrize("code", ["context_length_exceeded", "content_filter"])
+@pytest.mark.slow
 def test_a_refused_conversation_is_one_games_error(kabale, server, code):
     server.script = [says("Hello"), fails(400, "refused", code)]
     with pytest.raises(ServerError, match=code):

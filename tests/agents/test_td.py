@@ -131,6 +131,7 @@ def walk(puzzles, start, stops, most):
 
 
 @all_rules
+@pytest.mark.slow
 def test_an_afterstate_is_kept_or_can_be_reached_from_a_kept_one(game, options):
     dropped = 0
     for position, _ in decisions(game, options, 12):

@@ -48,7 +48,9 @@ def test_the_report_leads_with_the_users_agent_and_its_differences_run_one_way(k
     line = "benchmark KabaleDraw3 --agent heuristic@is_lost=0 --games 300 --jobs 1 --seconds 0.02"
     kabale(f"{line} --baselines --report r.html --json r.json")
     page = visit("r.html")
-    verdict = r"^heuristic@is_lost=0 has \S+ won, less than \d of the 9 other rows\. .* to \S+\* "
+    verdict = (
+        r"^heuristic@is_lost=0 has \S+ won, and is behind \d of the 9 other rows\. .* to \S+\* "
+    )
     expect(page.locator("#verdict")).to_contain_text(re.compile(verdict))
     expect(page.locator("#report table").nth(1)).to_contain_text("search*")
     first, *others = page.locator("#report table").first.locator("tr").all_inner_texts()[1:]
@@ -62,7 +64,7 @@ def test_the_report_leads_with_the_users_agent_and_its_differences_run_one_way(k
     assert all(name.startswith("heuristic@is_lost=0 − ") for name in colours)
     assert colours["heuristic@is_lost=0 − random*"] == "#7dbd9b"
     assert colours["heuristic@is_lost=0 − search*"] == "#e79098"
-    expect(page.locator("#remarks")).to_contain_text("it played only")
+    expect(page.locator("#remarks")).to_contain_text("it is partial")
     expect(page.locator("#report")).not_to_contain_text("stalled")
     page.locator("#samples a").first.click()
     expect(page.locator(".player h2")).to_contain_text("won")

@@ -1,6 +1,7 @@
 """The shipped results are those of today's agents and trainer."""
 
 import json
+import re
 import runpy
 import shlex
 import shutil
@@ -27,6 +28,7 @@ def test_they_are_small():
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_a_sample_of_each_agents_games_is_played_again_alike(name, folder):
     shipped = shipped_scores(name)
     runs = {run for group in shipped.groups.values() for run in group}
@@ -104,6 +106,14 @@ def test_the_curves_are_those_of_the_trainers_defaults_at_the_budget(name):
                 assert not Path(shlex.split(training.command)[-1]).is_absolute()
 
 
+def test_curves_beside_the_baselines_end_at_the_budget(folder):
+    benchmark("KlondikeDraw3", "random", games=5, jobs=0, json="r.json")
+    compare("r.json", baselines=True, curves="c.svg")
+    legend = set(re.findall("<!-- (.*?) -->", (folder / "c.svg").read_text("utf-8")))
+    assert "PPO-cards-2M, 3 runs" in legend
+    assert not legend & {"td", "search", "cards", "ppo"}
+
+
 def test_baselines_join_a_result_on_its_deals(kabale, folder):
     line = "benchmark KabaleDraw3 --agent random@direct=false --games 300"
     kabale(f"{line} --baselines --json with.json")
@@ -116,4 +126,4 @@ def test_baselines_join_a_result_on_its_deals(kabale, folder):
     notices = kabale("compare without.json --baselines --curves c.png").err
     assert "no learning curve" in notices
     assert "search" not in notices
-    assert "under a task" in kabale("benchmark kabale --baselines", status=2).err
+    assert "only for the tasks" in kabale("benchmark kabale --baselines", status=2).err

@@ -262,7 +262,7 @@ def test_a_notebook_is_not_taken_for_a_terminal(monkeypatch):
         ("dataset kabale --out deals.txt", "cannot write"),
         ("analyse deals.txt", "deals.txt, line 1"),
         ("advise kabale deals.txt", "deals.txt, line 1"),
-        ("train kabale --out run --set width=4", "of the policy cards"),
+        ("train kabale --out run --set width=4", "of --policy cards, and not of moves"),
         ("deals kabale --format pysol", "only Klondike"),
         ("dataset kabale --id ../up", "a dataset id"),
         ("play kabale", "needs a terminal"),

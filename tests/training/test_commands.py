@@ -105,6 +105,7 @@ def test_ppo_plays_without_torch(folder):
         ("ray", "solve kabale --ray auto", "ray"),
     ],
 )
+@pytest.mark.slow
 def test_a_missing_extra_gives_the_command_that_installs_it(folder, module, line, extra):
     result = run_without([module], line)
     assert result.returncode == 2

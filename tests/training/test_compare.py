@@ -317,6 +317,7 @@ def test_seeds_are_a_group_with_curves_and_their_training(kabale, folder):
     ("seeds", "spread"),
     [((3, 3), 0.0), ((3, 3), 0.2), ((2, 5), 0.1), ((10, 10), 0.1), ((3, 1), 0.1)],
 )
+@pytest.mark.slow
 def test_the_interval_between_groups_covers_seeds_and_deals(seeds, spread):
     """Methods differ by deal, and runs by seed. An interval over the deals alone would fail."""
     random = np.random.default_rng(0)

@@ -30,6 +30,7 @@ def made_from(position, action):
 
 
 @pytest.mark.parametrize("task", ["KlondikeDraw3", "KabaleDraw3", "VegasDraw3"])
+@pytest.mark.slow
 def test_both_moves_can_be_made_from_the_position_of_the_decision(task):
     games = benchmark(task, "random", games=8, seed=2, jobs=0, episodes=True).episodes()
     losses = analyse(games, review=True, seconds=0.1, jobs=0).as_dict()["results"]
@@ -51,6 +52,7 @@ def test_both_moves_can_be_made_from_the_position_of_the_decision(task):
 
 
 @pytest.mark.parametrize("name", ["KlondikeDraw3", "KabaleDraw3", "VegasDraw3", "klondike"])
+@pytest.mark.slow
 def test_one_call_gives_what_the_agent_saw(name, folder):
     shown, rng = [], np.random.default_rng(0)
 

@@ -24,7 +24,7 @@ from kabale_training.results.writing import record_of
 
 ROOT = Path(__file__).parent.parent.parent
 TINY = {"envs": 32, "rollout_steps": 8, "batch_size": 128, "validation_games": 20, "threads": 1}
-PARTIAL = "it played only the first 20 of the task's 10,000 deals"
+PARTIAL = "it is partial: the first 20 of the task's 10,000 deals"
 
 
 def scored(agent, task="KlondikeDraw3", **more):
@@ -68,6 +68,7 @@ def test_three_seeds_of_one_method_are_ranked_at_the_budget(three_seeds):
         ({"uses": ["Lookahead", "raw cards"]}, "uses (only some have lookahead)"),
     ],
 )
+@pytest.mark.slow
 def test_other_groups_have_no_interval_and_are_not_at_the_budget(three_seeds, change, reason):
     group = three_seeds(**change)
     assert group["win_rate_ci95"] is None
@@ -76,6 +77,7 @@ def test_other_groups_have_no_interval_and_are_not_at_the_budget(three_seeds, ch
 
 
 @pytest.mark.parametrize("change", [{"steps": 5000}, {"steps": BUDGET // 2}, {"finished": False}])
+@pytest.mark.slow
 def test_a_shorter_or_unfinished_run_keeps_its_group_from_the_budget(three_seeds, change):
     assert three_seeds(**change)["track"] == "raw cards"
     said = "is unfinished" if "finished" in change else "its runs are not equally long"
@@ -112,7 +114,10 @@ def test_the_words_of_uses_decide_the_track(folder, uses, track):
     results = benchmark("KlondikeDraw3", first_legal, games=1, jobs=0)
     [result] = results.as_dict()["results"]
     assert result["track"] == track
-    lists_the_words = "has 'mcts'. The known words are: search, a language model, imitation"
+    lists_the_words = (
+        "word 'mcts', so its track on the scoreboard is `other`. "
+        "The known words are: search, a language model, imitation"
+    )
     is_unknown = track == "other" and bool(uses)
     assert (lists_the_words in " ".join(result["warnings"])) == is_unknown
     assert str(results).count(lists_the_words) == is_unknown
@@ -140,12 +145,13 @@ def test_simulated_steps_set_the_track_and_stand_in_every_table_and_file(folder)
         assert "1,235" in text
 
 
+@pytest.mark.slow
 def test_more_deals_than_the_tasks_include_them(folder):
     results = benchmark(
         "KabaleDraw3", "random", games=10_020, jobs=0, baselines=True, json="r.json"
     )
     assert results.as_dict()["results"][0]["unranked"] == []
-    assert "the task's 10,000 deals, and 20 more" in str(results)
+    assert "10,000 test deals, and 20 more were played" in str(results)
     assert {pair["games"] for pair in results.as_dict()["differences"]} == {10_000}
     assert str(compare("r.json")) == str(results)
 
@@ -164,14 +170,14 @@ def test_the_reasons_stand_in_every_table_and_file(kabale, folder):
     shown = [str(results), kabale(f"{line} --json r.json --table t.csv").out]
     shown += [(folder / name).read_text("utf-8") for name in ("r.html", "r.json", "t.csv")]
     assert all(PARTIAL in text for text in shown)
-    assert "it played only" in results._repr_html_()
+    assert "it is partial" in results._repr_html_()
 
 
 def test_the_scoreboard_refuses_an_unranked_entry(folder):
     scores_of = runpy.run_path(str(ROOT / "docs/build_scoreboard.py"))["scoreboard"]
     scores_of.__globals__["ENTRIES"] = folder
     benchmark("KabaleDraw3", {"mine": "greedy"}, games=20, jobs=0, json="mine.json")
-    with pytest.raises(ValueError, match="mine is unranked: it played only"):
+    with pytest.raises(ValueError, match="mine is unranked: it is partial"):
         scores_of()
 
 
@@ -227,13 +233,13 @@ def test_an_agent_behind_the_adapter_does_not_top_the_plain_game(folder):
     scored("random", "KlondikePlain", json="plain.json")
     shown = str(compare(["helped.json", "plain.json"], report="r.html"))
     assert shown.index("random") < shown.index("heuristic")
-    assert "leave heuristic unranked, since it was not scored as KlondikePlain" in shown
+    assert "heuristic would be unranked, since it was not scored as KlondikePlain" in shown
     assert '"verdict":"random has' in (folder / "r.html").read_text("utf-8")
 
 
 def test_the_solvers_episodes_are_marked_in_the_table(kabale):
     kabale("solve klondike --games 1 --jobs 0 --episodes e.jsonl")
-    assert "leave solver unranked, since it knew every card" in kabale("compare e.jsonl").out
+    assert "solver would be unranked, since it knew every card" in kabale("compare e.jsonl").out
 
 
 def test_an_interrupted_run_is_unfinished(kabale, folder):
@@ -264,6 +270,7 @@ def test_a_small_file_cannot_claim_a_huge_number_of_games(kabale, folder):
 
 @pytest.mark.parametrize("task", ["VegasDraw3", "VegasDraw1"])
 @pytest.mark.parametrize("games", [1, 3, 10, 20, 50, 200, 1000])
+@pytest.mark.slow
 def test_intervals_of_money_cover_the_mean_of_all_shipped_games(task, games):
     shipped, rng = shipped_scores(task), np.random.default_rng(games)
     money = {name: entry.outcomes["returns"] for name, entry in shipped.entries.items()}
@@ -299,7 +306,7 @@ def test_a_task_takes_other_deals_and_the_validation_deals_are_those_of_training
     kabale("deals kabale --seed 1 --games 3 --out d.txt")
     for more in ({"seed": "validation"}, {"seed": "random"}, {"deals": "d.txt", "games": None}):
         record = scored("random", "KabaleDraw3", **more)
-        assert "did not play the task's deals" in reasons(record)
+        assert "did not play the task's test deals" in reasons(record)
         assert "direct moves" in record["results"][0]["uses"]
     refusal = kabale("benchmark KabaleDraw3 --seed validation --baselines", status=2).err
     assert "only for the task's test deals" in refusal
@@ -328,7 +335,7 @@ def test_users_names_stay_text_in_a_table(kabale, folder):
 def test_a_table_for_a_paper_says_once_why_its_rows_are_unranked(folder, suffix):
     scored("greedy", baselines=True, table=f"t.{suffix}")
     table = (folder / f"t.{suffix}").read_text("utf-8")
-    assert table.count("it played only") == table.lower().count("unranked") == 1
+    assert table.count("it is partial") == table.lower().count("unranked") == 1
     assert "marks a result that ships with kabale" in table
 
 

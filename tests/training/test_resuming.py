@@ -137,6 +137,7 @@ def test_a_journal_of_format_4_resumes_with_its_reviews(kabale, monkeypatch):
     assert "timeline" in Path("a.json").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_report_that_is_added_on_resuming_gives_each_game_its_own_verdict(folder, interrupt):
     def first_legal(observation, mask):
         return mask.argmax()

@@ -85,6 +85,7 @@ def test_a_task_is_scored_on_all_its_deals_or_says_that_it_is_partial(kabale, fo
 
 
 @pytest.mark.parametrize("name", ENVS)
+@pytest.mark.slow
 def test_an_agent_is_shown_the_tasks_env(name, folder):
     shown = []
 

@@ -76,6 +76,7 @@ def test_a_short_run_beats_random_and_its_own_start(kabale, folder):
     "flags",
     ["", "--policy mlp", pytest.param("--policy cards", marks=pytest.mark.slow), "--passes 2"],
 )
+@pytest.mark.slow
 def test_the_recorded_command_gives_the_same_weights(kabale, folder, small, flags):
     for name, seed in (("a", 3), ("c", 4)):
         kabale(f"train kabale {small} {flags} --steps 1024 --seed {seed} --out {name}")

@@ -3,6 +3,7 @@
 import functools
 import json
 import runpy
+import subprocess
 import sys
 
 import numpy as np
@@ -187,6 +188,20 @@ def test_a_run_records_its_network_and_is_played_only_when_that_is_named(kabale,
         load_agent("run@policy=other:Net", "kabale")
     with pytest.raises(ValueError, match=r"takes \(game, width\)"):
         load_agent("run@policy=nets:Wrapper", "kabale")
+
+
+@pytest.mark.slow
+def test_a_scripts_own_class_gets_no_false_warning_and_no_command_that_would_fail(folder):
+    (folder / "script.py").write_text(
+        "from kabale_training import benchmark, train\n"
+        "from nets import Net\n"
+        "class Mine(Net): pass\n"
+        f"run = train('kabale', 'run', policy=Mine, steps=512, threads=1, **{TINY})\n"
+        "benchmark('kabale', run, games=5, jobs=1, json='r.json')\n"
+    )
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=True)
+    assert "score it by giving `benchmark` the run" in done.stdout
+    assert read_results("r.json")[0]["warnings"] == []
 
 
 def test_a_class_goes_from_train_to_a_score_and_plays_in_eval_mode(folder):

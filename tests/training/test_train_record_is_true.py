@@ -149,6 +149,7 @@ def at_the_next_deal(envs, deals):
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 @pytest.mark.parametrize("way", [by_attribute, by_starts, by_reset, by_position, at_the_next_deal])
+@pytest.mark.slow
 def test_test_deals_are_recorded_whichever_way_they_come(way, mode):
     run = new_run()
     deals = first_test_deals(6)
@@ -222,6 +223,7 @@ def test_weights_that_are_copied_out_tell_of_their_whole_run(folder):
         train("kabale", "run", resume=True)
 
 
+@pytest.mark.slow
 def test_a_full_result_is_kept_unless_the_user_says_so(folder, caplog):
     run = trained()
     result_of(run, games=2)
@@ -251,6 +253,7 @@ def settings_of(seed, rate=0.1):
     )
 
 
+@pytest.mark.slow
 def test_seeds_of_one_method_are_one_method_and_another_is_told_as_it_starts(caplog):
     for seed in range(3):
         result_of(trained(f"runs/seed-{seed}", seed=seed, settings=settings_of(seed)))

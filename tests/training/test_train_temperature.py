@@ -55,6 +55,7 @@ def test_a_saved_model_takes_it_and_its_result_says_so(folder):
     assert warm["settings"] == {"temperature": 1}
 
 
+@pytest.mark.slow
 def test_a_run_without_the_adapter_is_scored_as_it_validated_best(folder):
     run = train("KlondikePlain", "run", policy="mlp", steps=256, validation_games=150, **TINY)
     names = {"run": run, "cold": "run@temperature=0", "warm": "run@temperature=1"}

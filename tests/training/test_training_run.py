@@ -39,7 +39,7 @@ def test_three_seeds_become_a_group_at_the_budget_with_its_curve(kabale, folder)
     shown = kabale("compare runs/mine --baselines --curves c.png --json c.json").out
     group = json.loads((folder / "c.json").read_text("utf-8"))["groups"][0]
     assert (group["label"], group["track"]) == ("runs/mine", "raw cards, at the budget")
-    assert [reason[:14] for reason in group["unranked"]] == ["it played only"]
+    assert [reason[:13] for reason in group["unranked"]] == ["it is partial"]
     [result] = read_results("runs/mine/seed-2/results.json")
     training = result["training"]
     assert (training["seed"], training["steps"], training["steps_counted"]) == (2, 400, True)
@@ -128,7 +128,7 @@ def test_a_warm_start_from_other_rules_is_pretraining_and_a_clash_is_refused(kab
     assert result["track"] == "imitation or pretraining"
     for flags, cause in [
         ("--init cards --policy mlp --out x", "need --policy cards, not mlp"),
-        ("--init cards --set width=3 --out x", "has width = 12"),
+        ("--init cards --set width=3 --out x", "need width = 12, not 3"),
         ("--init nobody --out x", "no weights 'nobody'"),
         ("--init run --out run --overwrite", "is read by this command"),
     ]:

@@ -106,7 +106,7 @@ def test_a_group_is_scored_as_one_method(kabale, folder):
     [group], rates = summary["groups"], [result["win_rate"] for result in summary["results"]]
     assert (group["label"], len(group["agents"])) == ("h", 2)
     assert group["win_rate"] == pytest.approx(np.mean(rates[:2]))
-    assert "over seeds and deals" in shown.out
+    assert "both the seeds and the deals" in shown.out
 
 
 def test_a_batch_that_fails_costs_only_the_games_that_fail(kabale, user_agents):
@@ -288,6 +288,7 @@ def test_a_path_or_a_patterns_match_always_means_the_files(folder):
 
 
 @pytest.mark.parametrize("name", ["llm", "search", "cards"])
+@pytest.mark.slow
 def test_a_name_decides_nothing(folder, name):
     def play(observation, mask):
         return mask.argmax()

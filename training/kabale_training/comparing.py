@@ -111,8 +111,12 @@ def _measure_luck(scores: Scores) -> None:
 
 
 def _curves_of(scores: Scores) -> dict[str, list[list[Point]]]:
-    """Those of each agent's or group's runs, scored or not."""
-    rows = leading_rows(scores)
+    """Those of each agent's or group's runs, scored or not.
+
+    Of the shipped results only the groups count. The built-in agents trained for so much longer
+    that their curves would squeeze the others into a corner.
+    """
+    rows = [row for row in leading_rows(scores) if not row.shipped or row.label in scores.groups]
     methods = {row.label: [run.training for run in row.runs if run.training] for row in rows}
     for label, unscored in scores.unscored.items():
         methods.setdefault(label, []).extend(unscored)

@@ -35,16 +35,20 @@ class UserNetwork:
         return network
 
     def record(self) -> NetworkRecord:
+        return NetworkRecord(name=self.name, keys=self.keys, source=self._digest_of_source())
+
+    def _digest_of_source(self) -> str | None:
+        """None where there is no file to read, as in a worker that was sent the class itself."""
         try:
             text = inspect.getsource(inspect.getmodule(self.factory))  # type: ignore[arg-type]
-            source = digest_of(text.encode())
         except (OSError, TypeError):
-            source = None
-        return NetworkRecord(name=self.name, keys=self.keys, source=source)
+            return None
+        return digest_of(text.encode())
 
     def changes_since(self, record: NetworkRecord) -> tuple[str, ...]:
         """A warning, if this is not the code that a run recorded."""
-        if self.record().source != record.source:
+        source = self._digest_of_source()
+        if source and record.source and source != record.source:
             return (f"the source of {self.name} has changed since it was trained",)
         if self.name.rpartition(":")[2] != record.name.rpartition(":")[2]:
             return (f"it was trained as {record.name}, not as {self.name}",)

@@ -105,8 +105,8 @@ class Review {
     const part = (name, figure, title) => html("span", { title }, `${name} `, html("b", {}, figure));
     return html("div", { class: "ledger" },
       html("span", { class: "quiet" }, `${this.unit.name}:`),
-      part("the deal", worth(start), "What the deal was worth to a strong player, before any face-down card turned up"),
-      part("the cards", signed(cards), "How much better or worse than average the cards that turned up were"),
+      part("at the start", worth(start), "What the deal was worth to a strong player, before any face-down card turned up"),
+      part("luck", signed(cards), "How much better or worse than average the cards that turned up were"),
       part("mistakes", signed(play), "What the decisions that were bad on what could be seen gave away"),
       part("unexplained", signed(result - start - cards - play), "Small slips, and the errors of the estimates"),
       part("= result", worth(result), "The sum of the four parts"));

@@ -59,7 +59,7 @@ def _amount(review: ReviewTotals, value: float, plus: str = "") -> str:
 def _review_sheet(names: Sequence[str], reviews: Sequence[ReviewTotals]) -> Sheet:
     is_money = reviews[0].measure == "money"
     labels = (
-        f"a strong player's {'money' if is_money else 'chance'}, as dealt",
+        f"a strong player's {'expected money' if is_money else 'chance'} at the start",
         "+ luck of the cards that turned up",
         "+ effect of mistakes",
         "+ unexplained: small slips, estimation error",

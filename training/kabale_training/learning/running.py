@@ -185,6 +185,9 @@ def _tell_how_to_resume(out: Path) -> None:
 
 def _tell_how_to_score(plan: PlannedRun, out: Path) -> None:
     settings = plan.settings
+    if settings.policy.startswith("__main__:"):  # no command can import that class
+        print("score it by giving `benchmark` the run that `train` returns")
+        return
     words = ["kabale", "benchmark", settings.game]
     if not find_task(settings.game):
         words += ["--option", pairs_in_words(settings.scored_options().as_dict())]

@@ -8,6 +8,7 @@ from kabale_training.results.model import DEAL_VERDICTS, Entry, Scores, Setting
 from kabale_training.results.ranking import (
     AT_THE_BUDGET,
     MOST_STEPS,
+    OTHER,
     are_equally_long,
     warnings_of,
     why_not_seeds,
@@ -30,7 +31,7 @@ def footnotes(rows: Sequence[Row]) -> Iterator[str]:
         names = [name_of(row) for row in rows if reason in row.unranked]
         is_of_all = len(rows) > 1 and len(names) == len(rows)
         who = "each row" if is_of_all else ", ".join(names)
-        yield f"On the scoreboard {who} would be unranked, since {reason}."
+        yield f"The result of {who} would be unranked, since {reason}."
     if any(row.shipped for row in rows):
         yield "* marks a result that ships with kabale."
     if any(row.track.endswith(AT_THE_BUDGET) for row in rows):
@@ -45,10 +46,12 @@ def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
         extra = setting.games - SCORED_DEALS
         yield f"The task has {SCORED_DEALS:,} test deals, and {extra:,} more were played."
     own_rows = [row for row in rows if not row.shipped]
+    if setting.task and any(row.track == OTHER for row in own_rows):
+        yield "Tracks sort agents by the help that they have. Declare yours in its `uses`."
     for row in own_rows:
         yield from _remarks_on(setting, row)
     if any(len(row.runs) > 1 and row.win_rate.interval for row in own_rows):
-        yield "A group's intervals are over seeds and deals."
+        yield "The interval of a mean over runs allows for both the seeds and the deals."
     if len(own_rows) == len(rows) and (verdicts := proven_verdicts(scores)):
         counts = [f"{verdicts.count(verdict):,} {verdict}" for verdict in DEAL_VERDICTS]
         yield f"The solver's verdicts on these deals: {', '.join(counts)}."
@@ -71,7 +74,7 @@ def _asides(setting: Setting, run: Entry) -> Iterator[str]:
     if training := run.training:
         if training.curve and training.scored_step not in (None, training.steps):
             step = f"{training.scored_step:,} of {training.steps:,}"
-            yield f"it played with the weights from training step {step}"
+            yield f"it played with the weights saved at step {step}"
         if training.init:
             yield f"it started from {training.init}, whose steps count too"
         if not training.steps_counted:

@@ -113,7 +113,7 @@ def _verdict(setting: Setting, rows: Sequence[Row]) -> Iterator[str]:
         yield from _gap_in_words(setting, best, fair[1], "lead over")
     else:
         others = "the other row" if len(fair) == 2 else f"{place} of the {len(fair) - 1} other rows"
-        yield f"{name} has {score}, less than {others}."
+        yield f"{name} has {score}, and is behind {others}."
         yield from _gap_in_words(setting, best, fair[place - 1], "gap to")
 
 

@@ -84,9 +84,9 @@ def _of_the_setting(setting: Setting, games: int) -> Iterator[str]:
     if not setting.task:
         yield "it was not scored under a task"
     elif not setting.is_on_test_deals:
-        yield f"it did not play the task's deals, which are the first {SCORED_DEALS:,} of seed 0"
+        yield "it did not play the task's test deals"
     elif games < SCORED_DEALS:
-        yield f"it played only the first {games:,} of the task's {SCORED_DEALS:,} deals"
+        yield f"it is partial: the first {games:,} of the task's {SCORED_DEALS:,} deals"
 
 
 def faults_of(setting: Setting, run: Entry) -> Iterator[str]:
@@ -140,7 +140,7 @@ def warnings_of(setting: Setting, run: Entry) -> list[str]:
     unknown = _unknown(_help_of(run))
     if unknown and track_of([run]) == OTHER:
         warnings.append(
-            f"its `uses` has the unknown {', '.join(map(repr, unknown))}, "
+            f"its `uses` has the unknown word {', '.join(map(repr, unknown))}, "
             f"so its track on the scoreboard is `{OTHER}`. "
             f"The known words are: {', '.join(_TRACKS)}"
         )
