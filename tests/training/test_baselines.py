@@ -23,6 +23,11 @@ ROOT = Path(__file__).parent.parent.parent
 BASELINES = runpy.run_path(str(ROOT / "benchmarks/baselines.py"))
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_the_baselines_bring_no_warning_to_a_users_screen(kabale, name):
+    assert not kabale(f"benchmark {name} --agent random --games 2 --jobs 0 --baselines").err
+
+
 def test_they_are_small():
     assert sum(shipped_file(name).stat().st_size for name in NAMES) < 1_000_000
 

@@ -151,7 +151,7 @@ def test_more_deals_than_the_tasks_include_them(folder):
         "KabaleDraw3", "random", games=10_020, jobs=0, baselines=True, json="r.json"
     )
     assert results.as_dict()["results"][0]["unranked"] == []
-    assert "10,000 test deals, and 20 more were played" in str(results)
+    assert "10,000 test deals, and 20 further deals" in str(results)
     assert {pair["games"] for pair in results.as_dict()["differences"]} == {10_000}
     assert str(compare("r.json")) == str(results)
 
@@ -233,13 +233,18 @@ def test_an_agent_behind_the_adapter_does_not_top_the_plain_game(folder):
     scored("random", "KlondikePlain", json="plain.json")
     shown = str(compare(["helped.json", "plain.json"], report="r.html"))
     assert shown.index("random") < shown.index("heuristic")
-    assert "heuristic would be unranked, since it was not scored as KlondikePlain" in shown
+    assert (
+        "heuristic is unranked on the scoreboard, since it was not scored as KlondikePlain" in shown
+    )
     assert '"verdict":"random has' in (folder / "r.html").read_text("utf-8")
 
 
 def test_the_solvers_episodes_are_marked_in_the_table(kabale):
     kabale("solve klondike --games 1 --jobs 0 --episodes e.jsonl")
-    assert "solver would be unranked, since it knew every card" in kabale("compare e.jsonl").out
+    assert (
+        "solver is unranked on the scoreboard, since it knew every card"
+        in kabale("compare e.jsonl").out
+    )
 
 
 def test_an_interrupted_run_is_unfinished(kabale, folder):

@@ -155,12 +155,13 @@ def _with_keys(
     function: Any, arguments: tuple[str, ...], keys: Mapping[str, Any]
 ) -> Callable[..., Any]:
     """Fails now, and not in every game, if the function does not take these arguments."""
+    signature = inspect.signature(function)
     try:
-        inspect.signature(function).bind(*arguments, **keys)
-    except TypeError as error:
-        call = ", ".join([*arguments, *(f"{key}={value!r}" for key, value in keys.items())])
+        signature.bind(*arguments, **keys)
+    except TypeError:
+        call = ", ".join([*arguments, *keys])
         raise TypeError(
-            f"it cannot be called with ({call}): {error}. "
-            "If it is meant to build an agent instead, it needs a parameter named game"
+            f"it must take ({call}), but takes {signature}. "
+            "(A function that returns an agent must have a parameter named game.)"
         ) from None
     return functools.partial(function, **keys) if keys else cast(Callable[..., Any], function)

@@ -99,8 +99,8 @@ def _habit_parts(name: str, review: ReviewTotals, show: ShowCommand | None) -> I
     headings = ["", "move played", "better move", "times", "mean loss\nper game (95%)"]
     yield Sheet(headings, lines, (1, 2))
     if show:
-        yield "The worst case of each habit. Its command opens the replay before the turns that"
-        yield "led to the move, where the agent made its choice:"
+        yield "The worst case of each habit, with a command that replays it."
+        yield "The replay opens a few steps early if the hand was turned to reach the card."
     else:
         yield "The worst cases:"
     for number, habit in enumerate(habits, 1):
@@ -119,8 +119,8 @@ def _solver_sheet(title: str, names: Sequence[str], agents: Sequence[AnalysisTot
         if verdict == "lost by a move":
             by_kind = [totals.losing_moves_by_kind for totals in agents]
             by_number = [totals.losing_moves_by_number for totals in agents]
-            lines += _details(by_kind, "by its kind: ")
-            lines += _details(by_number, "by its time: card move ")
+            lines += _details(by_kind, "the losing move was ")
+            lines += _details(by_number, "it came at card move ")
         elif verdict == "still winnable":
             lines += _details([totals.still_winnable_by_end for totals in agents])
     return Sheet([title, *names], lines)

@@ -65,8 +65,8 @@ def dataset(
 ) -> int:
     """Record an agent's games, for offline learning.
 
-    It writes a Minari dataset, or chats for a language model. The games are on training deals:
-    whatever --seed is, the tasks' test deals are not used.
+    It writes a Minari dataset, or with --chat a file of prompts and replies for a language model.
+    The games are on training deals: whatever --seed is, the tasks' test deals are not used.
     """
     given_options = with_rules(flags.pairs("--option", option), draw, passes)
     game_name, options = rules_of(find_game(game).name, None, None, with_task(game, given_options))

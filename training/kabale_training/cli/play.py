@@ -26,7 +26,7 @@ def play(
         str | None,
         Option(
             metavar="N",
-            help="Start on the deal of env.reset(seed=N), which is not one of the benchmark's.",
+            help="Start on the deal that env.reset(seed=N) gives. It is never a test deal.",
         ),
     ] = None,
     agent: Annotated[

@@ -55,8 +55,8 @@ def train(
     lookahead: Annotated[
         int | None,
         Option(
-            help="For --policy moves or td: how many later positions in all the network's "
-            "features may examine, to describe one move. [default: 16, or 48 for td]"
+            help="For --policy moves or td, whose features come from a small search after each "
+            "move: the most positions that this search may visit. [default: 16, or 48 for td]"
         ),
     ] = None,
     deals: flags.DealFile = None,

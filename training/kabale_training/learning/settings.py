@@ -263,7 +263,10 @@ class PpoSettings(Settings):
             if getattr(self, name) is not None and name not in self.policy_entry.shape_settings:
                 raise ValueError(self._why_not_a_shape(name))
         if (self.envs * self.rollout_steps) % self.batch_size:
-            raise ValueError("batch_size must divide envs times rollout_steps")
+            raise ValueError(
+                f"batch_size must divide envs times rollout_steps, but {self.batch_size} "
+                f"does not divide {self.envs} * {self.rollout_steps}"
+            )
 
     def _why_not_a_shape(self, name: str) -> str:
         if self.policy_entry.needs_users_class:

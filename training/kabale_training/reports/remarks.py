@@ -31,7 +31,7 @@ def footnotes(rows: Sequence[Row]) -> Iterator[str]:
         names = [name_of(row) for row in rows if reason in row.unranked]
         is_of_all = len(rows) > 1 and len(names) == len(rows)
         who = "each row" if is_of_all else ", ".join(names)
-        yield f"The result of {who} would be unranked, since {reason}."
+        yield f"The result of {who} is unranked on the scoreboard, since {reason}."
     if any(row.shipped for row in rows):
         yield "* marks a result that ships with kabale."
     if any(row.track.endswith(AT_THE_BUDGET) for row in rows):
@@ -44,10 +44,10 @@ def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
     yield from footnotes(rows)
     if setting.task and setting.is_on_test_deals and setting.games > SCORED_DEALS:
         extra = setting.games - SCORED_DEALS
-        yield f"The task has {SCORED_DEALS:,} test deals, and {extra:,} more were played."
+        yield f"You scored the task's {SCORED_DEALS:,} test deals, and {extra:,} further deals."
     own_rows = [row for row in rows if not row.shipped]
     if setting.task and any(row.track == OTHER for row in own_rows):
-        yield "Tracks sort agents by the help that they have. Declare yours in its `uses`."
+        yield "To leave the track `other`, declare the agent's kind, as in uses = ['search']."
     for row in own_rows:
         yield from _remarks_on(setting, row)
     if any(len(row.runs) > 1 and row.win_rate.interval for row in own_rows):

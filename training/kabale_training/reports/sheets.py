@@ -141,7 +141,7 @@ def _lead_columns(
             heading = f"this row minus\n{name_of(pair.baseline)}"
             place = labels.index(pair.row.label)
         else:
-            heading = f"{pair.row.label}\nminus this row" if own_rows > 1 else "you minus\nthis row"
+            heading = f"{pair.row.label}\nminus this row" if own_rows > 1 else "you − row"
             place = labels.index(pair.baseline.label)
         cells = columns.setdefault(heading, [""] * len(rows))
         cells[place] = with_margin(measure_of(scores.setting, pair), scale)

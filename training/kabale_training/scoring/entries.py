@@ -104,7 +104,9 @@ def _likely_mistake(traits: Traits, sums: _Sums) -> str | None:
         )
     stalled = int((sums.outcomes["end"] == "stalled").sum())
     is_trained = "training" in traits.about
-    if stalled <= games / 2 or (traits.trusted and not is_trained):
+    # An agent that draws its moves gets out of loops, so it stalls only where it is stuck.
+    draws_its_moves = "temperature" in traits.about.get("settings", {})
+    if stalled <= games / 2 or draws_its_moves or (traits.trusted and not is_trained):
         return None
     sentences = [
         f"{stalled:,} of {games:,} games stalled: "
@@ -112,10 +114,10 @@ def _likely_mistake(traits: Traits, sums: _Sums) -> str | None:
     ]
     if not (traits.trusted or traits.direct):
         sentences.append(
-            "If it was made for direct moves, it needs the adapter: score it at a task that has "
-            "one, or name a game and add @direct=true to the agent's name"
+            "An agent that expects direct moves needs the adapter. A task such as KlondikeDraw3 "
+            "has it, and outside the tasks you can add @direct=true to the agent's name"
         )
-    if is_trained and "temperature" not in traits.about.get("settings", {}):
+    if is_trained:
         sentences.append(
             "A policy that drew its moves in training may need that to get out of such a loop: "
             "add @temperature=1 to its name"

@@ -54,8 +54,9 @@ def shipped_weights(agent: str, game: Game, options: Options) -> Weights:
     if wanted.passes:
         rules += f" --passes {wanted.passes}"
     raise NoWeightsError(
-        f"no {agent} weights are shipped for {rules}; train some, and give the folder to --agent: "
-        f"kabale train {rules} --policy {SHIPPED[agent]} --minutes 5 --out runs/mine"
+        f"the agent {agent} has no weights for these rules. Train some with "
+        f"`kabale train {rules} --policy {SHIPPED[agent]} --minutes 5 --out runs/mine`, "
+        "and then use --agent runs/mine"
     )
 
 
