@@ -91,8 +91,7 @@ def test_every_kind_of_agent_takes_parameters(folder, name):
         for keys in ("@answer=7", "")
     ]
     assert answers == [7, 1]
-    names_the_key = r"unexpected keyword argument 'anwser'|must take \(.*, anwser\), but takes"
-    with pytest.raises(ValueError, match=names_the_key):
+    with pytest.raises(ValueError, match="unexpected keyword argument 'anwser'"):
         load_agent(f"sub/kinds.py:{name}@anwser=7", "kabale")
 
 
@@ -298,5 +297,5 @@ def test_a_function_is_a_factory_just_if_it_has_an_open_parameter_game():
 
     assert episode_of(functools.partial(play, game="kabale"), "kabale", shuffled(0)).actions
     for function in (lambda: play, lambda options: play):
-        with pytest.raises(ValueError, match="must have a parameter named game"):
+        with pytest.raises(ValueError, match="give it a parameter named game"):
             load_agent(function, "kabale")

@@ -125,7 +125,7 @@ def _curves_of(scores: Scores) -> dict[str, list[list[Point]]]:
         if measured := [run.curve for run in runs if run.curve]:
             curves[label] = measured
     if not curves:
-        raise ValueError("--curves: no result has a learning curve; training runs have one")
+        raise ValueError("--curves has nothing to draw: none of these results is of a training run")
     missing = [row.label for row in rows if row.label not in curves and not row.shipped]
     if missing:
         notice(f"no learning curve for {', '.join(missing)}")

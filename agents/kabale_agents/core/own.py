@@ -158,10 +158,11 @@ def _with_keys(
     signature = inspect.signature(function)
     try:
         signature.bind(*arguments, **keys)
-    except TypeError:
-        call = ", ".join([*arguments, *keys])
+    except TypeError as error:
+        if any(key not in signature.parameters for key in keys):
+            raise TypeError(f"it takes {signature}, and {error}") from None
         raise TypeError(
-            f"it must take ({call}), but takes {signature}. "
-            "(A function that returns an agent must have a parameter named game.)"
+            f"it must take ({', '.join(arguments)}), but takes {signature}. If it builds an agent "
+            "instead of choosing an action, give it a parameter named game"
         ) from None
     return functools.partial(function, **keys) if keys else cast(Callable[..., Any], function)

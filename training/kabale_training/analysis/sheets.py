@@ -100,7 +100,6 @@ def _habit_parts(name: str, review: ReviewTotals, show: ShowCommand | None) -> I
     yield Sheet(headings, lines, (1, 2))
     if show:
         yield "The worst case of each habit, with a command that replays it."
-        yield "The replay opens a few steps early if the hand was turned to reach the card."
     else:
         yield "The worst cases:"
     for number, habit in enumerate(habits, 1):
@@ -109,6 +108,8 @@ def _habit_parts(name: str, review: ReviewTotals, show: ShowCommand | None) -> I
         yield f"{number}. Game {habit.worst_game}, {place}. Better: {worst.better_words}"
         if show:
             yield show(habit)
+    if show:
+        yield "A replay opens before the mistake, and before any turns of the hand that led to it."
 
 
 def _solver_sheet(title: str, names: Sequence[str], agents: Sequence[AnalysisTotals]) -> Sheet:
@@ -119,16 +120,21 @@ def _solver_sheet(title: str, names: Sequence[str], agents: Sequence[AnalysisTot
         if verdict == "lost by a move":
             by_kind = [totals.losing_moves_by_kind for totals in agents]
             by_number = [totals.losing_moves_by_number for totals in agents]
-            lines += _details(by_kind, "the losing move was ")
-            lines += _details(by_number, "it came at card move ")
+            lines += _breakdown("by the kind of losing move:", by_kind)
+            lines += _breakdown("by which move of a card it was:", by_number)
         elif verdict == "still winnable":
             lines += _details([totals.still_winnable_by_end for totals in agents])
     return Sheet([title, *names], lines)
 
 
-def _details(by_agent: Sequence[Mapping[str, int]], prefix: str = "") -> list[list[str]]:
+def _breakdown(title: str, by_agent: Sequence[Mapping[str, int]]) -> list[list[str]]:
+    details = _details(by_agent)
+    heading = [title, *("" for _ in by_agent)]
+    return [heading, *details] if details else []
+
+
+def _details(by_agent: Sequence[Mapping[str, int]]) -> list[list[str]]:
     labels = dict.fromkeys(label for counts in by_agent for label in counts)
     return [
-        [f"· {prefix}{label}", *(f"{counts.get(label, 0):,}" for counts in by_agent)]
-        for label in labels
+        [f"· {label}", *(f"{counts.get(label, 0):,}" for counts in by_agent)] for label in labels
     ]

@@ -47,7 +47,7 @@ def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
         yield f"You scored the task's {SCORED_DEALS:,} test deals, and {extra:,} further deals."
     own_rows = [row for row in rows if not row.shipped]
     if setting.task and any(row.track == OTHER for row in own_rows):
-        yield "To leave the track `other`, declare the agent's kind, as in uses = ['search']."
+        yield "The track is `other` unless the agent's attribute `uses` names a known kind."
     for row in own_rows:
         yield from _remarks_on(setting, row)
     if any(len(row.runs) > 1 and row.win_rate.interval for row in own_rows):

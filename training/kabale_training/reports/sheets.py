@@ -141,7 +141,7 @@ def _lead_columns(
             heading = f"this row minus\n{name_of(pair.baseline)}"
             place = labels.index(pair.row.label)
         else:
-            heading = f"{pair.row.label}\nminus this row" if own_rows > 1 else "you − row"
+            heading = f"{pair.row.label}\nminus this row" if own_rows > 1 else "yours\n− this row"
             place = labels.index(pair.baseline.label)
         cells = columns.setdefault(heading, [""] * len(rows))
         cells[place] = with_margin(measure_of(scores.setting, pair), scale)
@@ -151,8 +151,8 @@ def _lead_columns(
 def play_sheet(runs: Sequence[Entry]) -> Sheet:
     columns = {
         "agent": [name_of(run) for run in runs],
-        "mean cards on\nfoundations": [f"{run.totals.mean_foundation:.1f}" for run in runs],
-        "mean cards\nface down": [f"{run.totals.mean_face_down:.1f}" for run in runs],
+        "on foundations\n(mean cards)": [f"{run.totals.mean_foundation:.1f}" for run in runs],
+        "face down\n(mean cards)": [f"{run.totals.mean_face_down:.1f}" for run in runs],
         "won": [f"{run.totals.won:,}" for run in runs],
     }
     losses = [_losses(run) for run in runs]

@@ -31,7 +31,8 @@ def read_results(path: Path) -> Scores | None:
         raise ValueError(f"{path} holds neither results nor episodes: {error}") from None
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError(
-            f"{path} is not a results file, as benchmark --json writes it ({error!r})"
+            f"{path} is not a results file from benchmark --json: "
+            f"a key is missing or wrong ({error})"
         ) from None
     except (ValueError, OSError) as error:
         raise ValueError(f"{path}: {error}") from None

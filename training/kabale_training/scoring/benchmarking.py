@@ -165,7 +165,7 @@ def _checked_timeout(timeout: float | None, jobs: int | None) -> float | None:
         return None
     seconds = checked_seconds(timeout, "--timeout")
     if jobs == 0:
-        raise ValueError("--timeout needs a worker that it can end: --jobs must be 1 or more")
+        raise ValueError("--timeout works by stopping a worker process, so give --jobs 1 or more")
     return seconds
 
 

@@ -110,12 +110,12 @@ def _likely_mistake(traits: Traits, sums: _Sums) -> str | None:
         return None
     sentences = [
         f"{stalled:,} of {games:,} games stalled: "
-        "it moves cards back and forth, or only turns the hand"
+        "the agent moves cards back and forth, or only turns the hand"
     ]
     if not (traits.trusted or traits.direct):
         sentences.append(
-            "An agent that expects direct moves needs the adapter. A task such as KlondikeDraw3 "
-            "has it, and outside the tasks you can add @direct=true to the agent's name"
+            "It played with no adapter. If it expects direct moves, use a task such as "
+            "KlondikeDraw3, or use no task and add @direct=true to the agent's name"
         )
     if is_trained:
         sentences.append(
