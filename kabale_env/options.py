@@ -171,7 +171,7 @@ def with_task(name: str, given: Mapping[str, Any], is_scored: bool = False) -> d
         if option not in free and values.get(option, value) != value:
             raise ValueError(
                 f"the task {task.name} fixes {option}={values[option]}: "
-                f"for {option}={value}, name the game {task.game} instead"
+                f"for {option}={value}, write {task.game} in place of {task.name}"
             )
     return fixed | dict(given)
 

@@ -69,7 +69,7 @@ def _labelled(game: Game, lines: Lines) -> Iterator[tuple[str, tuple[int, list[s
     piles = [
         str(place.spot.number + 1) for place in game.layout.places if place.spot.kind == "pile"
     ]
-    labels = [*game.notation.labels, *piles, "waste", "hand", *COUNTERS]
+    words = [*game.notation.labels, "waste", "hand", *COUNTERS]
     used = set()
     for number, line in lines:
         typed, colon, rest = line.partition("#")[0].replace("=", ":").partition(":")
@@ -77,11 +77,11 @@ def _labelled(game: Game, lines: Lines) -> Iterator[tuple[str, tuple[int, list[s
         label = re.sub(r"(?<=[a-z])(?=\d)", " ", label)  # "row1" is "row 1"
         label = re.sub(r"^(column|stack|pile) ?", "", label)
         label = _OTHER_LABELS.get(label, label)
-        if not colon or label not in labels:
+        if not colon or label not in (*piles, *words):
             raise LineError(
                 number,
                 "expected a label and a colon, as in 'waste: 7D'. "
-                f"The labels are {', '.join(labels)}",
+                f"The labels are the piles 1 to {len(piles)}, and {', '.join(map(repr, words))}",
             )
         if label in used:
             raise LineError(number, f"{label!r} is given twice")

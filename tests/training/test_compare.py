@@ -74,7 +74,7 @@ def width(interval):
 def test_luck_comes_from_episodes_and_stays_with_the_results(kabale, folder, task):
     played = benchmark(task, ["td", "greedy"], games=12, jobs=0, episodes="e.jsonl", json="r.json")
     shown = kabale("compare r.json e.jsonl --luck --json c.json --table t.csv").out
-    assert shown.count("for luck (95%)") == 2
+    assert shown.count("luck-adjusted") == 2
     record = json.loads((folder / "c.json").read_text("utf-8"))
     td, greedy = record["results"]
 

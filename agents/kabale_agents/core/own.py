@@ -162,7 +162,7 @@ def _with_keys(
         if any(key not in signature.parameters for key in keys):
             raise TypeError(f"it takes {signature}, and {error}") from None
         raise TypeError(
-            f"it must take ({', '.join(arguments)}), but takes {signature}. If it builds an agent "
-            "instead of choosing an action, give it a parameter named game"
+            f"it must take ({', '.join(arguments)}), but takes {signature}. "
+            "If it is a factory that returns an agent, give it a parameter named game"
         ) from None
     return functools.partial(function, **keys) if keys else cast(Callable[..., Any], function)

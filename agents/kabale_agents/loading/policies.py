@@ -93,7 +93,7 @@ class _Td(Policy):
         self, game: str, options: Given, weights: Weights, means: Means, temperature: Any
     ) -> BatchAgent:
         if temperature:
-            raise ValueError("td has no probabilities to draw from, and takes no temperature")
+            raise ValueError("td always plays its best move, and takes no temperature")
         agent = TdAgent(game, options, weights, means.threads)
         agent.traits = agent.traits.plus(**weights.traits())
         return behind_adapter(agent)

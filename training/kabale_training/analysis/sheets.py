@@ -109,7 +109,7 @@ def _habit_parts(name: str, review: ReviewTotals, show: ShowCommand | None) -> I
         if show:
             yield show(habit)
     if show:
-        yield "A replay opens before the mistake, and before any turns of the hand that led to it."
+        yield "Each --step is a little earlier than the mistake, so that you see what led to it."
 
 
 def _solver_sheet(title: str, names: Sequence[str], agents: Sequence[AnalysisTotals]) -> Sheet:
@@ -119,12 +119,16 @@ def _solver_sheet(title: str, names: Sequence[str], agents: Sequence[AnalysisTot
         lines.append([_VERDICTS_IN_WORDS.get(verdict, verdict), *counts])
         if verdict == "lost by a move":
             by_kind = [totals.losing_moves_by_kind for totals in agents]
-            by_number = [totals.losing_moves_by_number for totals in agents]
+            by_number = [_named_ranges(totals.losing_moves_by_number) for totals in agents]
             lines += _breakdown("by the kind of losing move:", by_kind)
-            lines += _breakdown("by which move of a card it was:", by_number)
+            lines += _breakdown("by the number of the losing card move:", by_number)
         elif verdict == "still winnable":
             lines += _details([totals.still_winnable_by_end for totals in agents])
     return Sheet([title, *names], lines)
+
+
+def _named_ranges(counts: Mapping[str, int]) -> dict[str, int]:
+    return {f"moves {numbers}": count for numbers, count in counts.items()}
 
 
 def _breakdown(title: str, by_agent: Sequence[Mapping[str, int]]) -> list[list[str]]:

@@ -44,10 +44,10 @@ def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
     yield from footnotes(rows)
     if setting.task and setting.is_on_test_deals and setting.games > SCORED_DEALS:
         extra = setting.games - SCORED_DEALS
-        yield f"You scored the task's {SCORED_DEALS:,} test deals, and {extra:,} further deals."
+        yield f"Your scores cover the task's {SCORED_DEALS:,} test deals, and {extra:,} more."
     own_rows = [row for row in rows if not row.shipped]
     if setting.task and any(row.track == OTHER for row in own_rows):
-        yield "The track is `other` unless the agent's attribute `uses` names a known kind."
+        yield "To get a track in place of `other`, declare one: play.uses = ['a fixed rule']."
     for row in own_rows:
         yield from _remarks_on(setting, row)
     if any(len(row.runs) > 1 and row.win_rate.interval for row in own_rows):

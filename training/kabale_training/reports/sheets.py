@@ -28,8 +28,8 @@ from kabale_training.results.rows import (
     share_of_winnable,
 )
 
-_ADAPTER_GAVE_UP = "adapter\ngave up"
-_AGENT_GAVE_UP = "agent\ngave up"
+_ADAPTER_GAVE_UP = "adapter gave up"
+_AGENT_GAVE_UP = "agent gave up"
 _WAYS_TO_LOSE = (*(end for end in ENDINGS if end != "won"), _ADAPTER_GAVE_UP, _AGENT_GAVE_UP)
 
 
@@ -95,7 +95,7 @@ def return_name(setting: Setting) -> str:
 
 def _adjusted_heading(setting: Setting) -> str:
     measure = "money" if setting.is_for_money else "win rate"
-    return f"{measure}, adjusted\nfor luck (95%)"
+    return f"luck-adjusted\n{measure} (95%)"
 
 
 def score_sheet(scores: Scores, rows: Sequence[Row], pairs: Sequence[Difference] = ()) -> Sheet:
@@ -117,9 +117,7 @@ def score_sheet(scores: Scores, rows: Sequence[Row], pairs: Sequence[Difference]
             columns[f"{name} (95%)"] = [signed(row.mean_return) for row in rows]
         verdicts = proven_verdicts(scores)
         shares = [share_of_winnable(row, verdicts) for row in rows]
-        columns["won, of the\nwinnable deals"] = [
-            f"{share.mean:.1%}" if share else "" for share in shares
-        ]
+        columns["winnable\ndeals won"] = [f"{share.mean:.1%}" if share else "" for share in shares]
         columns["runs"] = [str(len(row.runs)) if row.label in scores.groups else "" for row in rows]
     columns["training\nsteps"] = [steps_in_brief(row.steps) for row in rows]
     if not pairs or any(row.simulated_steps and not row.shipped for row in rows):
@@ -133,7 +131,6 @@ def _lead_columns(
 ) -> dict[str, list[str]]:
     """Each row's lead over the baseline; or else the lead of each of the user's rows over it."""
     labels = [row.label for row in rows]
-    own_rows = sum(not row.shipped for row in rows)
     scale = 1 if scores.setting.is_for_money else 100
     columns: dict[str, list[str]] = {}
     for pair in pairs:
@@ -141,7 +138,7 @@ def _lead_columns(
             heading = f"this row minus\n{name_of(pair.baseline)}"
             place = labels.index(pair.row.label)
         else:
-            heading = f"{pair.row.label}\nminus this row" if own_rows > 1 else "yours\n− this row"
+            heading = f"{pair.row.label} minus\nthis row"
             place = labels.index(pair.baseline.label)
         cells = columns.setdefault(heading, [""] * len(rows))
         cells[place] = with_margin(measure_of(scores.setting, pair), scale)

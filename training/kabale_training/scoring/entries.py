@@ -114,8 +114,8 @@ def _likely_mistake(traits: Traits, sums: _Sums) -> str | None:
     ]
     if not (traits.trusted or traits.direct):
         sentences.append(
-            "It played with no adapter. If it expects direct moves, use a task such as "
-            "KlondikeDraw3, or use no task and add @direct=true to the agent's name"
+            "If it expects direct moves, it needs the adapter, which a task such as KlondikeDraw3 "
+            "provides. Outside a task, add @direct=true to the agent's name"
         )
     if is_trained:
         sentences.append(
