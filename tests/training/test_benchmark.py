@@ -23,7 +23,9 @@ from helpers import (
 from kabale_env import read_episodes
 from kabale_env.episodes import ENDINGS
 from kabale_env.jit.threads import available_cores
+from kabale_training import benchmark
 from kabale_training.progress import new_progress
+from kabale_training.reports.tables import as_text
 from kabale_training.results.intervals import (
     over_seeds_and_deals,
     paired_difference,
@@ -282,3 +284,12 @@ def test_a_mistake_gives_one_line_and_writes_nothing(kabale, folder, line, cause
     (folder / "deals.txt").write_text(shuffled(0))
     assert cause in kabale(line, status=2).err
     assert [path.name for path in folder.glob("[!.]*")] == ["deals.txt"]
+
+
+@pytest.mark.parametrize("width", [40, 80])
+def test_a_narrow_terminal_loses_no_figure_and_no_name(folder, width):
+    results = benchmark("KlondikeDraw3", ["greedy", "td"], games=20, jobs=0)
+    narrow = as_text(results._parts(), width)
+    assert "…" not in narrow
+    assert re.findall(r"\d+\.\d+", narrow) == re.findall(r"\d+\.\d+", str(results))
+    assert len(re.findall("^greedy ", narrow, re.M)) == 2

@@ -151,7 +151,7 @@ def test_more_deals_than_the_tasks_include_them(folder):
         "KabaleDraw3", "random", games=10_020, jobs=0, baselines=True, json="r.json"
     )
     assert results.as_dict()["results"][0]["unranked"] == []
-    assert "10,000 test deals, and 20 more" in str(results)
+    assert "first 10,000 deals are the test deals. The other 20 are extra" in str(results)
     assert {pair["games"] for pair in results.as_dict()["differences"]} == {10_000}
     assert str(compare("r.json")) == str(results)
 

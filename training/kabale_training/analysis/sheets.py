@@ -85,8 +85,8 @@ def _habit_parts(name: str, review: ReviewTotals, show: ShowCommand | None) -> I
     if not (habits := review.habits[:_MOST_HABITS]):
         yield f"{name} made no mistake large enough to report."
         return
-    unit = "" if review.measure == "money" else ", in points of win rate"
-    yield f"The costliest habits of {name}{unit}"
+    unit = "" if review.measure == "money" else " in points of win rate"
+    yield f"The costliest habits of {name}, with their loss per game{unit}"
     lines = []
     for number, habit in enumerate(habits, 1):
         cost = _amount(review, habit.cost)
@@ -96,7 +96,7 @@ def _habit_parts(name: str, review: ReviewTotals, show: ShowCommand | None) -> I
         if better == habit.kind:
             better = "another move of the same kind"
         lines.append([f"{number}", habit.kind, better, f"{habit.mistakes:,}", cost])
-    headings = ["", "move played", "better move", "times", "mean loss\nper game (95%)"]
+    headings = ["", "move played", "better move", "count", "mean loss (95%)"]
     yield Sheet(headings, lines, (1, 2))
     if show:
         yield "The worst case of each habit, with a command that replays it."
@@ -121,7 +121,7 @@ def _solver_sheet(title: str, names: Sequence[str], agents: Sequence[AnalysisTot
             by_kind = [totals.losing_moves_by_kind for totals in agents]
             by_number = [_named_ranges(totals.losing_moves_by_number) for totals in agents]
             lines += _breakdown("by the kind of losing move:", by_kind)
-            lines += _breakdown("by the number of the losing card move:", by_number)
+            lines += _breakdown("by how late the losing move came:", by_number)
         elif verdict == "still winnable":
             lines += _details([totals.still_winnable_by_end for totals in agents])
     return Sheet([title, *names], lines)

@@ -30,12 +30,12 @@ def footnotes(rows: Sequence[Row]) -> Iterator[str]:
     for reason in dict.fromkeys(reason for row in rows for reason in row.unranked):
         names = [name_of(row) for row in rows if reason in row.unranked]
         is_of_all = len(rows) > 1 and len(names) == len(rows)
-        who = "each row" if is_of_all else ", ".join(names)
-        yield f"The result of {who} is unranked on the scoreboard, since {reason}."
+        result = "Each result here" if is_of_all else f"The result of {', '.join(names)}"
+        yield f"{result} is unranked on the scoreboard, since {reason}."
     if any(row.shipped for row in rows):
         yield "* marks a result that ships with kabale."
     if any(row.track.endswith(AT_THE_BUDGET) for row in rows):
-        yield f"'{AT_THE_BUDGET}' marks a mean of 3 or more seeds, trained for at most 2M steps."
+        yield f"'{AT_THE_BUDGET}' means at most 2M training steps, averaged over at least 3 seeds."
 
 
 def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
@@ -44,7 +44,7 @@ def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
     yield from footnotes(rows)
     if setting.task and setting.is_on_test_deals and setting.games > SCORED_DEALS:
         extra = setting.games - SCORED_DEALS
-        yield f"Your scores cover the task's {SCORED_DEALS:,} test deals, and {extra:,} more."
+        yield f"The first {SCORED_DEALS:,} deals are the test deals. The other {extra:,} are extra."
     own_rows = [row for row in rows if not row.shipped]
     if setting.task and any(row.track == OTHER for row in own_rows):
         yield "To get a track in place of `other`, declare one: play.uses = ['a fixed rule']."

@@ -28,8 +28,8 @@ from kabale_training.results.rows import (
     share_of_winnable,
 )
 
-_ADAPTER_GAVE_UP = "adapter gave up"
-_AGENT_GAVE_UP = "agent gave up"
+_ADAPTER_GAVE_UP = "adapter\ngave up"
+_AGENT_GAVE_UP = "agent\ngave up"
 _WAYS_TO_LOSE = (*(end for end in ENDINGS if end != "won"), _ADAPTER_GAVE_UP, _AGENT_GAVE_UP)
 
 
@@ -64,7 +64,9 @@ def parts_of(scores: Scores) -> Iterator[Part]:
     lines = list(remarks(scores, rows))
     if has_shipped and pairs:
         unit = "money a game" if scores.setting.is_for_money else "points of win rate"
-        lines.append(f"Differences are in {unit}, on the same deals, with a 95% margin.")
+        if not scores.baseline:
+            lines.append("A difference is your score minus that row's, on the deals both played.")
+        lines.append(f"Differences are in {unit}, with a 95% margin.")
     if lines:
         yield ""
         yield from lines
@@ -117,7 +119,9 @@ def score_sheet(scores: Scores, rows: Sequence[Row], pairs: Sequence[Difference]
             columns[f"{name} (95%)"] = [signed(row.mean_return) for row in rows]
         verdicts = proven_verdicts(scores)
         shares = [share_of_winnable(row, verdicts) for row in rows]
-        columns["winnable\ndeals won"] = [f"{share.mean:.1%}" if share else "" for share in shares]
+        columns["win rate on\nwinnable deals"] = [
+            f"{share.mean:.1%}" if share else "" for share in shares
+        ]
         columns["runs"] = [str(len(row.runs)) if row.label in scores.groups else "" for row in rows]
     columns["training\nsteps"] = [steps_in_brief(row.steps) for row in rows]
     if not pairs or any(row.simulated_steps and not row.shipped for row in rows):
@@ -131,6 +135,7 @@ def _lead_columns(
 ) -> dict[str, list[str]]:
     """Each row's lead over the baseline; or else the lead of each of the user's rows over it."""
     labels = [row.label for row in rows]
+    own_rows = sum(not row.shipped for row in rows)
     scale = 1 if scores.setting.is_for_money else 100
     columns: dict[str, list[str]] = {}
     for pair in pairs:
@@ -138,7 +143,7 @@ def _lead_columns(
             heading = f"this row minus\n{name_of(pair.baseline)}"
             place = labels.index(pair.row.label)
         else:
-            heading = f"{pair.row.label} minus\nthis row"
+            heading = f"{pair.row.label}\nminus this row" if own_rows > 1 else "difference"
             place = labels.index(pair.baseline.label)
         cells = columns.setdefault(heading, [""] * len(rows))
         cells[place] = with_margin(measure_of(scores.setting, pair), scale)
@@ -148,14 +153,14 @@ def _lead_columns(
 def play_sheet(runs: Sequence[Entry]) -> Sheet:
     columns = {
         "agent": [name_of(run) for run in runs],
-        "on foundations\n(mean cards)": [f"{run.totals.mean_foundation:.1f}" for run in runs],
-        "face down\n(mean cards)": [f"{run.totals.mean_face_down:.1f}" for run in runs],
+        "cards on\nfoundations": [f"{run.totals.mean_foundation:.1f}" for run in runs],
+        "cards\nface down": [f"{run.totals.mean_face_down:.1f}" for run in runs],
         "won": [f"{run.totals.won:,}" for run in runs],
     }
     losses = [_losses(run) for run in runs]
     for way in _WAYS_TO_LOSE:
         columns[way] = [count_of(counts.get(way)) for counts in losses]
-    columns["ms/game"] = [milliseconds(run.seconds_per_game) for run in runs]
+    columns["ms/\ngame"] = [milliseconds(run.seconds_per_game) for run in runs]
     columns["uses"] = [", ".join(run.uses) for run in runs]
     return sheet_of(columns, "uses")
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pylatexenc.latexencode import unicode_to_latex
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -15,6 +16,8 @@ from rich.text import Text
 from kabale_env.support.notices import printable
 
 WIDE = 200  # for a file or a pipe, where nothing needs folding
+_LEAST_FOR_TEXT = 9  # characters, to which a column of text may be folded
+_BETWEEN_COLUMNS = 2
 
 
 class Sheet(NamedTuple):
@@ -94,8 +97,19 @@ def as_text(parts: Iterable[Part], width: int = WIDE) -> str:
             text = "\n".join(printable(line) for line in part.split("\n"))
             console.print(Text(text), soft_wrap=True)
         else:
+            console.width = max(width, _least_width(part))
             console.print(_rich_table(part))
     return "\n".join(line.rstrip() for line in output.getvalue().splitlines())
+
+
+def _least_width(sheet: Sheet) -> int:
+    """In less room, figures would be cut off or names folded to nothing."""
+    widths = []
+    for column, heading in enumerate(sheet.headings):
+        cells = [*heading.split("\n"), *(printable(line[column]) for line in sheet.lines)]
+        widest = max(map(cell_len, cells))
+        widths.append(min(widest, _LEAST_FOR_TEXT) if column in sheet.text_columns else widest)
+    return sum(widths) + _BETWEEN_COLUMNS * (len(widths) - 1)
 
 
 def _rich_table(sheet: Sheet) -> Table:
