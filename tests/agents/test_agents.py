@@ -257,7 +257,7 @@ def test_the_adapter_looks_through_the_hand_once():
         ("sb3:missing", {}, "cannot read missing.zip"),
         ("genius", {}, "unknown agent"),
         ("no_such_module:Agent", {}, "No module named"),
-        ("math:pi", {}, "is no function and has no act method"),
+        ("math:pi", {}, "float has no act method, and is not a function"),
     ],
 )
 def test_an_agent_that_cannot_be_made_says_why(name, options, cause):

@@ -257,7 +257,7 @@ def test_a_notebook_is_not_taken_for_a_terminal(monkeypatch):
         ("benchmark kabale --option memory", "KEY=VALUE"),
         ("benchmark kabale --draw 3 --option draw=1", "given twice"),
         ("benchmark kabale --agent ppo --option memory=false", "needs memory=True"),
-        ("benchmark kabale --group a=nothing*", "two or more agents, but 0"),
+        ("benchmark kabale --group a=nothing*", "but its pattern matches 0"),
         ("benchmark kabale --timeout 0", "--timeout"),
         ("benchmark kabale --timeout 1 --jobs 0", "--timeout works by stopping a worker"),
         ("benchmark kabale --agent llm@model=m", "url must be given"),

@@ -62,7 +62,7 @@ class OwnAgent(BatchAgent):
         elif self._act_batch is None:
             if not callable(own):
                 kind = type(own).__name__
-                raise TypeError(f"its type, {kind}, is no function and has no act method")
+                raise TypeError(f"{kind} has no act method, and is not a function")
             self._act = _with_keys(own, ("observation", "mask"), keys)
 
         self._reset = attribute_of(own, "reset")

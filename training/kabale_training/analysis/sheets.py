@@ -77,7 +77,7 @@ def _review_sheet(names: Sequence[str], reviews: Sequence[ReviewTotals]) -> Shee
         )
         for review in reviews
     ]
-    title = "mean per game" if is_money else "mean per game, in points of win rate"
+    title = "mean per game" if is_money else "the parts of the win rate, in points"
     return Sheet([title, *names], list(zip(labels, *columns, strict=True)))
 
 
@@ -85,8 +85,8 @@ def _habit_parts(name: str, review: ReviewTotals, show: ShowCommand | None) -> I
     if not (habits := review.habits[:_MOST_HABITS]):
         yield f"{name} made no mistake large enough to report."
         return
-    unit = "" if review.measure == "money" else " in points of win rate"
-    yield f"The costliest habits of {name}, with their loss per game{unit}"
+    unit = "" if review.measure == "money" else ", in points of win rate"
+    yield f"The costliest habits of {name}{unit}"
     lines = []
     for number, habit in enumerate(habits, 1):
         cost = _amount(review, habit.cost)
@@ -96,7 +96,7 @@ def _habit_parts(name: str, review: ReviewTotals, show: ShowCommand | None) -> I
         if better == habit.kind:
             better = "another move of the same kind"
         lines.append([f"{number}", habit.kind, better, f"{habit.mistakes:,}", cost])
-    headings = ["", "move played", "better move", "count", "mean loss (95%)"]
+    headings = ["", "move played", "better move", "count", "cost per game (95%)"]
     yield Sheet(headings, lines, (1, 2))
     if show:
         yield "The worst case of each habit, with a command that replays it."

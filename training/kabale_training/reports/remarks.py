@@ -35,7 +35,7 @@ def footnotes(rows: Sequence[Row]) -> Iterator[str]:
     if any(row.shipped for row in rows):
         yield "* marks a result that ships with kabale."
     if any(row.track.endswith(AT_THE_BUDGET) for row in rows):
-        yield f"'{AT_THE_BUDGET}' means at most 2M training steps, averaged over at least 3 seeds."
+        yield f"'{AT_THE_BUDGET}' marks a mean over 3 or more runs, each of at most 2M steps."
 
 
 def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
@@ -47,7 +47,7 @@ def remarks(scores: Scores, rows: Sequence[Row]) -> Iterator[str]:
         yield f"The first {SCORED_DEALS:,} deals are the test deals. The other {extra:,} are extra."
     own_rows = [row for row in rows if not row.shipped]
     if setting.task and any(row.track == OTHER for row in own_rows):
-        yield "To get a track in place of `other`, declare one: play.uses = ['a fixed rule']."
+        yield "An agent's track follows from what it declares, as in uses = ['a fixed rule']."
     for row in own_rows:
         yield from _remarks_on(setting, row)
     if any(len(row.runs) > 1 and row.win_rate.interval for row in own_rows):

@@ -177,5 +177,7 @@ def checked_group(label: str, members: list[str], groups: dict[str, list[str]]) 
     named = [run for member in members for run in groups.get(member, [member])]
     runs = list(dict.fromkeys(named))
     if len(runs) < 2:
-        raise ValueError(f"the group {label} needs two or more agents, but {len(runs)} match it")
+        raise ValueError(
+            f"the group {label} needs two or more agents, but its pattern matches {len(runs)}"
+        )
     return runs
