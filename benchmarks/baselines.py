@@ -12,8 +12,8 @@ is there is not made again: delete a row's file and runs if its agent or its tra
 
 import argparse
 import contextlib
-import gzip
 import json
+import lzma
 import subprocess
 import sys
 from collections.abc import Callable
@@ -46,6 +46,19 @@ ALGORITHMS = {
     "PQN-2M": ("pqn.py", "runs/pqn", ["KlondikeDraw3"]),
     "MaskablePPO-2M": ("with_sb3.py", "runs/sb3", ["KlondikeDraw3", "KlondikePlain"]),
 }
+
+# The endings of the keys that follow from the outcomes, and that a results file may lack.
+DERIVED = (
+    "differences",
+    "endings",
+    "mean_return",
+    "mean_return_ci95",
+    "share_of_winnable",
+    "share_of_winnable_ci95",
+    "track",
+    "unranked",
+)
+XZ_FOR_BASE64 = {"id": lzma.FILTER_LZMA2, "lc": 0, "pb": 0}  # no letter predicts the next
 
 Recipe = Callable[[Task, str, Path], None]  # writes the results file of the row with that label
 
@@ -134,11 +147,23 @@ def replace_row(scores: Scores, label: str, made: Scores) -> None:
 
 
 def ship(task: Task, scores: Scores) -> None:
-    record = record_of(scores)
-    # Differences follow from the outcomes, and would only take room.
-    record = {key: value for key, value in record.items() if not key.endswith("differences")}
+    """All the shipped results must fit in a megabyte, so what a reader works out is left out."""
+    record = without_derived(record_of(scores))
+    record["results"] = [without_derived(result) for result in record["results"]]
+    record["groups"] = [{"label": label, "agents": runs} for label, runs in scores.groups.items()]
+    rounded = json.loads(json.dumps(record), parse_float=to_six_digits)
+    text = json.dumps(rounded, separators=(",", ":"))
     with replacing(shipped_file(task.name), "wb") as shipped:
-        shipped.write(gzip.compress(json.dumps(record).encode(), mtime=0))
+        shipped.write(lzma.compress(text.encode(), filters=[XZ_FOR_BASE64]))
+
+
+def without_derived(record: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in record.items() if not key.endswith(DERIVED)}
+
+
+def to_six_digits(number: str) -> float:
+    """The further digits of times and means do not compress. The outcomes keep theirs."""
+    return float(f"{float(number):.6g}")
 
 
 def main(arguments: list[str]) -> None:

@@ -1,6 +1,6 @@
 """The results of our own agents at each task. `benchmarks/baselines.py` makes the files here."""
 
-import gzip
+import lzma
 from pathlib import Path
 
 from kabale_env.tasks import TASKS
@@ -9,12 +9,12 @@ from kabale_training.results.reading import scores_in
 
 
 def shipped_file(task: str) -> Path:
-    return Path(__file__).with_name(f"{task}.json.gz")
+    return Path(__file__).with_name(f"{task}.json.xz")
 
 
 def read_shipped(task: str) -> Scores:
     """As the file has them."""
-    return scores_in(gzip.decompress(shipped_file(task).read_bytes()).decode())
+    return scores_in(lzma.decompress(shipped_file(task).read_bytes()).decode())
 
 
 def shipped_scores(task: str) -> Scores:
