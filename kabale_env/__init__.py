@@ -15,7 +15,7 @@ from kabale_env.support.moved import keep_importing
 from kabale_env.tasks import TASKS
 from kabale_env.text import from_text, to_text
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "Episode",
     "Move",
