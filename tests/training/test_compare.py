@@ -109,6 +109,9 @@ def test_groups_are_adjusted_too_and_luck_is_cut_with_the_deals(folder):
         shipped.entries[label] = entry.on_first_deals(shipped.setting)
         shipped.entries[label].shipped = False
     shipped.verdicts = []
+    # The made-up luck follows the order of the rows, which changes when one of them is remade.
+    runs_last = sorted(shipped.entries.items(), key=lambda item: item[0].startswith("PPO-"))
+    shipped.entries = dict(runs_last)
     (folder / "r.json").write_text(json.dumps(with_luck(record_of(shipped), seed=0)))
     record = compare("r.json", baseline="PPO-MLP-2M").as_dict()
     for group in record["groups"]:

@@ -76,7 +76,7 @@ def test_the_adapters_stops_are_told_apart_from_resigning(folder):
     results = benchmark("KlondikeDraw3", agents, games=10, jobs=0, episodes=True)
     stopped, quits = results.as_dict()["results"]
     assert (stopped["stopped"], quits["stopped"]) == (stopped["endings"]["gave up"], 0)
-    assert re.search(r"adapter +agent\n.* gave up +gave up", str(results))
+    assert re.search(r"adapter +agent .*\n.* gave up +gave up", str(results))
     outcomes = {game.outcome for game in results.episodes()}
     assert {"gave up: resigned", "gave up: no move left"} <= outcomes
 
