@@ -10,8 +10,8 @@ from kabale_training.results.analysis import VERDICTS, AnalysisTotals, Habit, Re
 _LONGEST_HEADING = 24
 _MOST_HABITS = 5  # that are printed for each agent
 _VERDICTS_IN_WORDS = {
-    "lost by a move": "winnable until one losing move",
-    "still winnable": "ended while still winnable",
+    "lost by a move": "lost by a move: winnable until then",
+    "still winnable": "still winnable when it ended",
     "unknown": "unknown: the solver ran out of time",
 }
 ShowCommand = Callable[[Habit], str]  # gives the command that shows a habit's worst case
